@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from benchmarks.speed import seconds
+from benchmarks.timing import seconds
 from exporters.torch_export import to_onnx
 from exporters.video.export import export_fuse
 from exporters.video.fuse import SIDE_PX, Fuse

@@ -14,7 +14,7 @@ def peak_mb(pid: int) -> float:
 
 
 def main() -> None:
-    short = clips.standard(Path(sys.argv[1]))
+    short = clips.clip(Path(sys.argv[1]), 120)
     long = clips.repeated(short, 1200)
     print("| minutes | fps | timeline entries | worker | server |\n" + "|---" * 5 + "|")
     # At 1 fps the long clip has the short one's timeline, which shows what the timeline costs.

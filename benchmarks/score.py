@@ -1,4 +1,4 @@
-"""`POST /v1/score` beside a request that does nothing: `python -m benchmarks.score`."""
+"""`POST /v1/score` beside a request that does nothing."""
 
 from functools import partial
 from itertools import cycle, islice
@@ -6,7 +6,7 @@ from itertools import cycle, islice
 import numpy as np
 
 from benchmarks.server import Server, serving
-from benchmarks.speed import seconds
+from benchmarks.timing import head, row, seconds
 from workers.context import MAX_TEXT_CHARACTERS
 
 SAMPLE = (
@@ -26,18 +26,12 @@ def post(server: Server, text: str) -> None:
     server.client.post("/v1/score", json={"text": text, "behaviour": DAY}).raise_for_status()
 
 
-def main() -> None:
-    print("| words | median | p95 | median / `/healthz` |\n" + "|---" * 4 + "|")
+def report() -> None:
+    head("words", "median, ms", "p95, ms", "median / `/healthz`")
     with serving() as server:
         for words, runs in ((10, 300), (100, 300), (1000, 40), (8000, 5)):
             text = " ".join(islice(cycle(SAMPLE.split()), words))[:MAX_TEXT_CHARACTERS]
             score, idle = partial(post, server, text), partial(server.client.get, "/healthz")
             ms, idle_ms = 1000 * np.array([(seconds(score), seconds(idle)) for _ in range(runs)]).T
             median, p95 = np.percentile(ms, [50, 95])
-            print(
-                f"| {words} | {median:.1f} ms | {p95:.1f} ms | {median / np.median(idle_ms):.1f} |"
-            )
-
-
-if __name__ == "__main__":
-    main()
+            row(words, f"{median:.1f}", f"{p95:.1f}", f"{median / np.median(idle_ms):.1f}")

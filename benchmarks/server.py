@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -92,11 +92,26 @@ def redis_server(folder: Path, port: int) -> Iterator[subprocess.Popen[bytes]]:
             redis.terminate()
 
 
+@contextmanager
+def cluster() -> Iterator[Server]:
+    """A server with Redis, a folder for a store, and one worker of each kind."""
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        stack.enter_context(redis_server(Path(folder), port := free_port()))
+        shared = {
+            "STRESSLENS_REDIS_URL": f"redis://127.0.0.1:{port}",
+            "STRESSLENS_STORE_URL": f"{folder}/store",
+            "STRESSLENS_WORKERS": "1",
+        }
+        for role in ("ingest", "score"):
+            stack.enter_context(serving(STRESSLENS, None, role=role, log=None, **shared))
+        yield stack.enter_context(serving(STRESSLENS, None, role=None, log=None, **shared))
+
+
 def _becomes_ready(process: subprocess.Popen[bytes], client: httpx.Client) -> bool:
     deadline = time.monotonic() + 120
     while process.poll() is None and time.monotonic() < deadline:
         with suppress(httpx.TransportError):
             if client.get("/readyz").is_success:
                 return True
-        time.sleep(0.05)
+        time.sleep(0.02)
     return False

@@ -1,12 +1,12 @@
 """Checks on clips that no model trained on. They are too few to be accuracy figures."""
 
+import cv2
 import numpy as np
 import pytest
 
-from benchmarks.stream import jpegs
 from exporters.video import clips
 from models_onnx.folder import ModelFolder
-from tests.media import SHARED, decode, needs_shared
+from tests.media import SHARED, decode, encoded, needs_shared, shown
 from tests.service.calls import post
 from workers.choices import Choices
 from workers.errors import NotAVideo
@@ -34,7 +34,9 @@ def test_calm_people_are_low(run, name):
 
 @pytest.mark.parametrize("start", [60, 130, 196])
 def test_a_quick_turn_of_the_head_is_not_taken_for_another_person(models, start):
-    images = jpegs(CLIPS / "crying_then_smiling.mp4")[start : start + 60]
+    pictures = [shown(frame) for frame in decode(CLIPS / "crying_then_smiling.mp4")[1]]
+    squeezed = [cv2.resize(each, (640, 480)) for each in pictures + pictures[::-1]]
+    images = map(encoded, squeezed[start : start + 60])
     stream = Live(models, Choices())
     assert {stream.push(image, index / 10)[0].reason for index, image in enumerate(images)} <= {
         None,
