@@ -1,6 +1,6 @@
 """Every interface on every input, as a multiple of merely decoding it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -15,7 +15,7 @@ LONG_S = 20
 
 def report(inputs: Mapping[str, Path], runs: int) -> None:
     with serving() as alone, cluster() as shared:
-        of_file = {
+        of_file: dict[str, Callable[[Path], None]] = {
             "POST": partial(ways.post, alone),
             "job": partial(ways.job, alone),
             "cluster job": partial(ways.job, shared),

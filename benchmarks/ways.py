@@ -64,5 +64,5 @@ def training_import(path: Path) -> None:
             # With a text, a file that shows no face is skipped, and is not an error.
             rows = [("path", "person", "label", "text"), (path.resolve(), "a", "low", "Fine.")]
             csv.writer(file).writerows(rows)
-        command = [STRESSLENS.with_name("stresslens-train"), "import", manifest]
-        subprocess.run([*command, "--to", Path(folder, "data")], check=True, capture_output=True)
+        train, data = STRESSLENS.with_name("stresslens-train"), Path(folder, "data")
+        subprocess.run([train, "import", manifest, "--to", data], check=True, capture_output=True)
