@@ -64,6 +64,11 @@ def test_a_worker_that_dies_while_idle_is_replaced(small, clip):
     assert post(small, clip).is_success
 
 
+def test_uploads_give_way_to_the_servers_streams(small):
+    (worker,) = small.workers()
+    assert worker.nice() > small.process.nice()
+
+
 def test_a_hung_worker_is_stopped(long_clip, clip):
     with (
         serving(STRESSLENS_WORKERS="1", STRESSLENS_TIMEOUT_S="3") as server,

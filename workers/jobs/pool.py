@@ -12,6 +12,7 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from typing import TypeVar
 
+import psutil
 from pebble import ProcessExpired, ProcessPool
 
 from workers.errors import TimedOut, WorkerCrashed
@@ -21,6 +22,8 @@ from workers.models import ModelError, Models, Setup
 T = TypeVar("T")
 Step = Callable[[Models], T]
 Timings = dict[str, "array[float]"]
+# Windows has classes, and the others a number.
+LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 15)
 
 
 class Pool:
@@ -106,6 +109,9 @@ _WORKER = _Worker()
 
 
 def _start_worker(setup: Setup) -> None:
+    # A file can wait, and a live frame cannot. Threads that start later inherit this.
+    with suppress(psutil.AccessDenied):
+        psutil.Process().nice(LOW_PRIORITY)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     _WORKER.setup = setup
     # Pebble gives up on a pool whose initialiser raises, and loses the cause. A step reports it.
