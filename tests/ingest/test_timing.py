@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from tests.media import decode, packaged, write_video
 from workers.errors import TooLong
+from workers.ingest.spare import marks_spare_frames
 
 
 def ramp(count):
@@ -37,14 +38,35 @@ def test_the_first_frame_of_each_interval_is_taken(tmp_path_factory, gaps_ms, st
     assert not recording.damaged
 
 
+@pytest.fixture(scope="module", params=["h264", "hevc.mp4", "hevc.mkv", "layered.mp4"])
+def bikes(request, tmp_path_factory):
+    """Ten seconds with much motion, and whether spare frames may be skipped in them."""
+    path, layered = packaged("bikes.mp4"), request.param == "layered.mp4"
+    if request.param != "h264":
+        with av.open(path) as container:
+            images = [f.to_ndarray(format="rgb24")[::4, ::4] for f in container.decode(video=0)]
+        options = {"x265-params": "log-level=none" + ":temporal-layers=3" * layered}
+        path = write_video(
+            tmp_path_factory.mktemp("bikes") / request.param,
+            images,
+            rate=25,
+            codec="libx265",
+            prepare=lambda stream: setattr(stream, "options", options),
+        )
+    return path, not layered
+
+
 @pytest.mark.parametrize("fps", [1, 7, 10])
-def test_skipping_spare_frames_changes_no_frame_that_is_used(fps):
-    path = packaged("bikes.mp4")
+def test_skipping_spare_frames_changes_no_frame_that_is_used(bikes, fps):
+    path, skips = bikes
     with av.open(path) as container:
-        assert container.streams.video[0].codec_context.has_b_frames
+        decoder = container.streams.video[0].codec_context
+        assert decoder.has_b_frames
+        assert marks_spare_frames(container, decoder) == skips
         plain = {round(f.time, 3): f.to_ndarray()[: f.height] for f in container.decode(video=0)}
     recording, frames = decode(path, fps)
     assert (recording.duration_s, len(frames)) == (pytest.approx(10), 10 * fps)
+    assert not recording.damaged
     for frame in frames:
         assert np.array_equal(frame.picture.planes[0], plain[round(frame.t_s, 3)])
 

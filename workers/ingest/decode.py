@@ -1,7 +1,7 @@
 """From a file to a stream of timed pictures, at most one per 1/fps of the recording's own clock."""
 
 import math
-from collections import deque
+import os
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,7 @@ from workers.errors import NotAVideo, TooManyPixels
 from workers.ingest.container import PHOTO_FORMATS, open_video
 from workers.ingest.display import Display
 from workers.ingest.picture import Picture, Size
+from workers.ingest.spare import Unwanted, marks_spare_frames
 from workers.ingest.survey import check_duration
 
 Packet: TypeAlias = "av.Packet[av.VideoStream]"
@@ -25,6 +26,9 @@ MAX_PHOTO_PIXELS = 120_000_000
 ROUNDING_S = 0.0015
 # A step back of more than this is a restarted clock, as in joined MPEG-TS files, and not disorder.
 CLOCK_RESTART_S = 0.5
+# FFmpeg's own choice is one more than the cores. A skipped frame takes a thread's turn too, so
+# with that few the cores stand idle. 16 is its own upper limit.
+DECODER_THREADS = min(3 * (os.cpu_count() or 1), 16)
 
 
 @dataclass(frozen=True)
@@ -99,12 +103,12 @@ class Recording:
     ) -> Iterator[av.VideoFrame]:
         decoder = stream.codec_context
         decoder.thread_type = "AUTO"
-        # Only here are packets sure to carry their frame's time, and spare frames safe to drop.
-        may_skip = decoder.name == "h264" and container.format.name.startswith(("mov", "matroska"))
-        recent_s: deque[float] = deque(maxlen=16)
+        decoder.thread_count = DECODER_THREADS
+        may_skip, unwanted = marks_spare_frames(container, decoder), Unwanted(self._slot)
         for packet in self._packets(container, stream):
             if may_skip and packet is not None:
-                decoder.skip_frame = "NONREF" if self._unwanted(packet, recent_s) else "DEFAULT"
+                t_s = self._time_of(packet)
+                decoder.skip_frame = "NONREF" if t_s is not None and unwanted(t_s) else "DEFAULT"
             try:
                 frames = decoder.decode(packet)
             except av.error.MemoryError:
@@ -115,16 +119,10 @@ class Recording:
             self.damaged |= any(frame.is_corrupt for frame in frames)
             yield from frames
 
-    def _unwanted(self, packet: Packet, recent_s: deque[float]) -> bool:
-        """Whether its slot is sure to go to an earlier frame, and it is not the last frame."""
+    def _time_of(self, packet: Packet) -> float | None:
         if packet.pts is None or self._origin_s is None or packet.time_base is None:
-            return False
-        t_s = packet.pts * float(packet.time_base) - self._origin_s
-        slot = self._slot(t_s)
-        taken = any(0 <= other_s < t_s and self._slot(other_s) == slot for other_s in recent_s)
-        followed = any(other_s > t_s for other_s in recent_s)
-        recent_s.append(t_s)
-        return taken and followed
+            return None
+        return packet.pts * float(packet.time_base) - self._origin_s
 
     def _packets(
         self, container: InputContainer, stream: av.VideoStream

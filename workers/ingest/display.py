@@ -1,5 +1,6 @@
 """Showing a decoded frame as a player would: upright, unsquashed and in its true colours."""
 
+from functools import lru_cache
 from typing import cast
 
 import av
@@ -25,20 +26,15 @@ class Display:
         self._pixel_aspect = pixel_aspect
         self._reformatter = VideoReformatter()
         self._size: Size | None = None
-        self._turn: Floats = np.eye(2, dtype=np.float32)
+        self._matrix: bytes | None = None
 
     def show(self, frame: av.VideoFrame) -> Picture:
         # Not `frame.side_data`: that ties the frame into a cycle, and keeps it until a collection.
         side_data = SideDataContainer(frame)  # type: ignore[call-arg]
         if (matrix := side_data.get(Type.DISPLAYMATRIX)) is not None:
-            self._turn = _quarter_turn(bytes(matrix))
-        to_shown = self._turn @ np.diag([self._pixel_aspect, 1])
-        stored = np.array([frame.width, frame.height])
-        shown = np.abs(to_shown @ stored)
-        self._size = self._size or (max(round(shown[0]), 1), max(round(shown[1]), 1))
-        linear = np.linalg.inv(to_shown * (self._size / shown).min())
-        to_stored = np.eye(3, dtype=np.float32)
-        to_stored[:2] = np.column_stack([linear, (stored - linear @ self._size) / 2])
+            self._matrix = bytes(matrix)
+        stored = frame.width, frame.height
+        self._size, to_stored = _placement(stored, self._pixel_aspect, self._matrix, self._size)
 
         transfer = frame.color_trc
         frame = self._planar(frame)
@@ -61,6 +57,21 @@ class Display:
             dst_colorspace=Colorspace.ITU601,
             dst_color_range=ColorRange.JPEG,
         )
+
+
+@lru_cache(maxsize=256)
+def _placement(
+    stored: Size, pixel_aspect: float, display_matrix: bytes | None, size: Size | None
+) -> tuple[Size, Floats]:
+    """The displayed size, unless it is given, and the map (3, 3) from there to the stored frame."""
+    turn = _quarter_turn(display_matrix) if display_matrix else np.eye(2)
+    to_shown = turn @ np.diag([pixel_aspect, 1])
+    shown = np.abs(to_shown @ stored)
+    size = size or (max(round(shown[0]), 1), max(round(shown[1]), 1))
+    linear = np.linalg.inv(to_shown * (size / shown).min())
+    to_stored = np.eye(3, dtype=np.float32)
+    to_stored[:2] = np.column_stack([linear, (stored - linear @ size) / 2])
+    return size, to_stored
 
 
 def _quarter_turn(display_matrix: bytes) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -34,7 +35,7 @@ class Landmarks:
         x, y = self.mesh[:, 0], self.mesh[:, 1]
         return float(np.mean((x < 0) | (y < 0) | (x > size[0]) | (y > size[1])))
 
-    @property
+    @cached_property
     def search_square(self) -> Square:
         """Where to look for this face next."""
         angle = roll_rad(self.mesh)
