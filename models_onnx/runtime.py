@@ -62,7 +62,7 @@ class Runtime:
         return 8 if self.device == "cpu" else 64
 
     def on_cpu(self, folder: ModelFolder, file: str = "model.onnx") -> Session:
-        return Session(folder.graph(file), record=partial(self.record, folder.manifest.name))
+        return self._start(folder, file, devices.CPU)
 
     def on_device(
         self,
@@ -73,21 +73,19 @@ class Runtime:
         fp16: bool = False,
     ) -> Session:
         """`longest` gives the most that the graph's free axes will hold."""
+        if self.device != "tensorrt":
+            return self._start(folder, file, devices.CUDA if self.device == "cuda" else devices.CPU)
         session = self.on_cpu(folder, file)
-        if self.device == "cpu":
-            return session
-        start = partial(
-            Session, folder.graph(file), record=partial(self.record, folder.manifest.name)
-        )
-        if self.device == "cuda":
-            return start([devices.CUDA])
         # ONNX Runtime would reuse an engine of other weights, or of another release.
         cache = (
             self.engine_cache / f"{folder.manifest.name}-{folder.checksum[:16]}-{ort.__version__}"
         )
         with _locked(cache):
             engine = devices.tensorrt(session.inputs, longest(session), cache, fp16=fp16)
-            return start([engine, devices.CUDA])
+            return self._start(folder, file, engine, devices.CUDA)
+
+    def _start(self, folder: ModelFolder, file: str, *providers: Provider) -> Session:
+        return Session(folder.graph(file), providers, partial(self.record, folder.manifest.name))
 
 
 PLAIN = Runtime()

@@ -1,7 +1,7 @@
 """Putting the application together."""
 
-import asyncio
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing
 from importlib.metadata import version
 
@@ -14,6 +14,8 @@ from service.api.backend import Backend
 from service.api.spool import Spool
 from service.api.tickets import SharedTickets, Tickets
 from service.lanes import Lanes
+from workers.jobs.pool import Pool
+from workers.models import Models
 from workers.queue.alone import Alone
 from workers.queue.desk import Desk
 from workers.queue.dispatcher import Dispatcher
@@ -28,19 +30,16 @@ DESCRIPTION = (
 def create_app(parts: node.Parts) -> FastAPI:
     settings, metrics, cluster = parts.settings, parts.metrics, parts.cluster
     pool = None if cluster else parts.new_pool()
+    models = _warmed_up(parts, pool)
     tickets = SharedTickets(cluster) if cluster else Tickets()
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Backend]]:
         with ExitStack() as stack:
             dispatcher: Dispatcher | None = cluster
-            loading = asyncio.to_thread(lambda: parts.setup.load(metrics.ran).complete())
             if pool:
                 stack.callback(pool.close)
-                models, _ = await asyncio.gather(loading, asyncio.to_thread(pool.ready))
                 dispatcher = Alone(Runner(parts.jobs, pool, metrics, whole=True), settings.drain_s)
-            else:
-                models = await loading
             assert dispatcher
             stack.callback(dispatcher.close)
             desk = stack.enter_context(
@@ -80,3 +79,15 @@ def create_app(parts: node.Parts) -> FastAPI:
     )
     node.install(app, parts, pool)
     return app
+
+
+def _warmed_up(parts: node.Parts, pool: Pool | None) -> Models:
+    """Before the server starts, which would bury a model's fault in a stack trace."""
+    with ExitStack() as on_failure, ThreadPoolExecutor(1) as thread:
+        loading = thread.submit(lambda: parts.setup.load(parts.metrics.ran).complete())
+        if pool:
+            on_failure.callback(pool.close)
+            pool.ready()
+        models = loading.result()
+        on_failure.pop_all()
+    return models

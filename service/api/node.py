@@ -41,8 +41,6 @@ class Parts:
     @classmethod
     def of(cls, settings: Settings) -> Self:
         setup, cluster = settings.setup(), None
-        if setup.dlib_predictor:
-            setup.load()  # Here a fault in it gets a plain message.
         try:
             store = open_store(settings.store_url)
         except Unavailable as error:

@@ -1,10 +1,12 @@
 import json
+import re
 import shutil
 
 import pytest
 
 from models_onnx.folder import SHIPPED, ModelError, ModelFolder
 from models_onnx.manifest import Card
+from tests.service.calls import stresslens
 from workers.models import Models, ModelSet
 
 
@@ -65,6 +67,18 @@ def test_a_manifest_that_cannot_be_served_names_the_cause(tmp_path, name, change
     copy(name, tmp_path, **changes)
     with pytest.raises(ModelError, match=cause):
         Models(ModelSet.find(tmp_path))
+
+
+@pytest.mark.parametrize("command", [["serve"], ["worker", "score"]])
+@pytest.mark.parametrize(
+    ("name", "change"), [("emotion", {"labels": []}), ("stg_tcn", {"fps": None})]
+)
+def test_a_fault_that_shows_on_loading_stops_start_up_plainly(tmp_path, command, name, change):
+    folder = copy(name, tmp_path, **change)
+    cluster = {"STRESSLENS_REDIS_URL": "redis://127.0.0.1:1"} if "worker" in command else {}
+    result = stresslens(*command, STRESSLENS_MODELS_DIR=str(tmp_path), **cluster)
+    assert result.returncode == 2
+    assert re.fullmatch(rf"Error: .*{re.escape(str(folder))}.*\n", result.stderr)
 
 
 def test_a_models_dir_with_no_model_in_it_is_not_silently_ignored(tmp_path):
