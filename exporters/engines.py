@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from workers.choices import Choices
 from workers.context import Context
-from workers.ingest.alignment import DETAIL_PX
+from workers.ingest.alignment import DETAIL_PX, enlarged
 from workers.ingest.observation import AlignedFace, Scene
 from workers.jobs.analyse import analyse, score
 from workers.jobs.ingest import Facts, Ingestion, Task
@@ -54,7 +53,7 @@ def _patterns(size_px: int) -> Iterator[Scene]:
     rng = np.random.default_rng(0)
     for index in range(PATTERN_FRAMES):
         blotches = rng.integers(256, size=(6, 6, 3), dtype=np.uint8)
-        crop = np.asarray(cv2.resize(blotches[..., 0], (size_px, size_px)), np.uint8)
-        colour = np.asarray(cv2.resize(blotches, (DETAIL_PX, DETAIL_PX)), np.uint8)
+        crop = enlarged(blotches[..., 0], size_px)
+        colour = enlarged(blotches, DETAIL_PX)
         points = rng.normal(0, 0.2, (68, 2)).astype(np.float32)
         yield Scene(index / FPS, {0: AlignedFace((0, 0, 1, 1), crop, colour, points)}, "no_face")

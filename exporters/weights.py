@@ -11,6 +11,7 @@ from onnx import numpy_helper
 from torch import Tensor, nn
 
 from models_onnx.arrays import Floats
+from models_onnx.folder import ModelError
 
 
 def restore(network: nn.Module, *graphs: Path) -> dict[str, Tensor]:
@@ -67,9 +68,16 @@ def unfold_norms(network: nn.Module, examples: Tensor) -> None:
 
 
 @torch.no_grad()
-def expect_same(ours: Callable[[], Tensor], served: Floats | float, within: float = 0.01) -> None:
-    if not (error := np.abs(ours().numpy() - served).max()) < within:
-        raise RuntimeError(f"The network differs from its ONNX file by {error}.")
+def expect_same(ours: Callable[[], Tensor], served: Floats, within: float = 0.01) -> None:
+    expect_small(float(np.abs(ours().numpy() - served).max()), within)
+
+
+def expect_small(error: float, within: float) -> None:
+    """Of a difference between a network and its graph."""
+    if not error < within:
+        raise ModelError(
+            f"A network differs from its ONNX file by {error:.3g}, which is over {within:g}."
+        )
 
 
 def _constants(graph: Path) -> Iterator[tuple[str, Tensor]]:

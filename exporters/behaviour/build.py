@@ -15,6 +15,7 @@ from exporters.behaviour import LIFESNAPS, SLEEP_TABLE
 from exporters.behaviour.days import Days, read_lifesnaps, read_table
 from exporters.behaviour.network import BehaviourNet, fit
 from exporters.torch_export import to_onnx
+from exporters.weights import expect_same
 from models_onnx.arrays import Floats
 from models_onnx.behaviour import FIELDS, BehaviourModel
 from models_onnx.folder import ModelFolder
@@ -69,8 +70,7 @@ def build(data: Path, out: Path, version: str) -> ModelFolder:
     to_onnx(Served(network, enough).eval(), folder / "model.onnx", (sample, {0: "n"}))
     model = BehaviourModel(ModelFolder.seal(folder, card))
     scores = np.array([model(day) for day in real.values.tolist()], np.float32)
-    if not (error := np.abs(scores - network(sample).numpy()).max()) < MAX_ERROR:
-        raise RuntimeError(f"The ONNX file differs from its network by {error}.")
+    expect_same(lambda: network(sample), scores, MAX_ERROR)
     results: dict[str, JsonValue] = {
         "table_held_out_by_distinct_input": {
             "mean_error_points": _rounded(errors[-1]),

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -19,7 +18,7 @@ from exporters.own.run import Run
 from models_onnx.arrays import Pixels
 from models_onnx.emotion import EMOTIONS, EmotionModel
 from models_onnx.folder import ModelFolder
-from workers.ingest.alignment import DETAIL_PX, Square
+from workers.ingest.alignment import DETAIL_PX, Square, enlarged
 from workers.ingest.observation import AlignedFace
 from workers.thinned import Thinned
 
@@ -74,4 +73,4 @@ class EmotionLearner(Learner):
         size, crops = self._kind.size_px, (crop.numpy() for (crop,) in batch)
         if rng:
             return np.stack([augmented_face(crop, WHOLE_CROP, size, rng) for crop in crops])
-        return np.array([cv2.resize(crop, (size, size)) for crop in crops], np.uint8)
+        return np.stack([enlarged(crop, size) for crop in crops])

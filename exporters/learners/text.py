@@ -17,7 +17,7 @@ from exporters.text.export import export
 from exporters.text.measure import UNCALIBRATED
 from exporters.text.network import TextNet
 from exporters.text.train import MINILM, logits_of
-from exporters.weights import expect_same, restore
+from exporters.weights import expect_small, restore
 from models_onnx.folder import TOKENIZER, WORDS, ModelFolder
 from models_onnx.runtime import Session
 from models_onnx.text import Chunker, TextModel
@@ -27,14 +27,13 @@ from workers.scoring.language import English, words_in
 MAX_MEAN_ERROR = 0.1
 
 
+@torch.no_grad()
 def _compare(network: TextNet, graph: Path, samples: list[Sample]) -> None:
-    session = Session(graph)
-
-    def gap(tokens: Tensor) -> Tensor:
-        served = torch.from_numpy(session(tokens.numpy())[0])
-        return torch.abs(network(tokens).sigmoid() - served.sigmoid())
-
-    expect_same(lambda: torch.cat([gap(t[None]) for (t,) in samples]).mean(), 0, MAX_MEAN_ERROR)
+    session, gaps = Session(graph), []
+    for (tokens,) in samples:
+        served = torch.from_numpy(session(tokens[None].numpy())[0])
+        gaps.append(abs((network(tokens[None]).sigmoid() - served.sigmoid()).item()))
+    expect_small(float(np.mean(gaps)), MAX_MEAN_ERROR)
 
 
 class TextLearner(Learner):

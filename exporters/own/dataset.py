@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self
 
-import cv2
-import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from exporters.own.entries import DataError, Entry, Source
+from workers.ingest.alignment import enlarged
 from workers.ingest.observation import AlignedFace, Observation
 from workers.queue.windows import unpacked
 
@@ -63,8 +62,7 @@ class Dataset:
 def _enlarged(observation: Observation, size_px: int) -> Observation:
     if not isinstance(face := observation.seen, AlignedFace):
         return observation
-    crop = np.asarray(cv2.resize(face.crop, (size_px, size_px)), np.uint8)
-    return replace(observation, seen=replace(face, crop=crop))
+    return replace(observation, seen=replace(face, crop=enlarged(face.crop, size_px)))
 
 
 def write_whole(path: Path, record: BaseModel) -> None:

@@ -82,8 +82,7 @@ def fit(run: Run) -> ModelFolder:
     card = learner.write(network, counts["train"], folder)
     people, start = len({entry.person for entry in counts["train"]}), run.plan.start
     data = f"{len(counts['train']):,} examples of {people} people from {run.dataset.index.about}."
-    shipped = ModelFolder.find(run.plan.model)
-    licence = "The terms of its training data apply."
+    shipped, licence = learner.shipped, "The terms of its training data apply."
     if start == "shipped":
         licence += f" So do those of the shipped weights. {shipped.manifest.licence}"
         if (shipped.path / "LICENSE").exists():

@@ -44,7 +44,7 @@ def refit(run: Run, stage: Path, *, new_emotion: bool) -> None:
         _outputs(run, _entries(run, s), emotion, scorer) for s in ("validation", "test")
     )
     verdict = combination.combined(verdict, validation, METHODS, INVERSE_PENALTY)
-    error = np.square(verdict.of_windows(validation.scores) - validation.share).mean()
+    error = combination.squared_error(verdict, validation)
     if error > (1 - combination.MIN_GAIN) * validation.share.var():
         log.warning("On the validation people, the headline is no better than a constant.")
     people = len({entry.person for entry in _entries(run, "validation")})

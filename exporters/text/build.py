@@ -16,6 +16,7 @@ from exporters.text.corpora import Example, read_dreaddit, read_goemotions, read
 from exporters.text.export import export
 from exporters.text.train import MINILM, Lessons, Recipe, predict, train
 from exporters.third_party.source import packaged_file
+from exporters.weights import expect_small
 from models_onnx.folder import TOKENIZER, WORDS, ModelFolder
 from models_onnx.manifest import Card
 from models_onnx.text import CHUNK_TOKENS, Chunker, TextModel
@@ -46,8 +47,7 @@ def build(data: Path, work: Path, out: Path, recipe: Recipe, version: str) -> Mo
 
         chances = measure.scores(TextModel(ModelFolder.seal(draft, card)), dreaddit.validation)
         error = float(np.abs(chances - 1 / (1 + np.exp(-expected))).mean())
-        if not error < MAX_MEAN_ERROR:
-            raise RuntimeError(f"The int8 file differs from its network by {error} on average.")
+        expect_small(error, MAX_MEAN_ERROR)
         calibration = measure.calibrate(chances, dreaddit.validation)
         card = card.model_copy(update={"calibration": calibration})
         model = TextModel(ModelFolder.seal(draft, card))

@@ -24,8 +24,10 @@ def combined(
     `c` is the inverse of the penalty on their weights.
     """
     fits = [fit for fit in _fits(verdict, validation, allowed, c).values() if fit]
-    least = min((_error(fit, validation) for fit in fits), default=0)
-    return next((fit for fit in fits if _error(fit, validation) * (1 - MIN_GAIN) <= least), verdict)
+    least = min((squared_error(fit, validation) for fit in fits), default=0)
+    return next(
+        (fit for fit in fits if squared_error(fit, validation) * (1 - MIN_GAIN) <= least), verdict
+    )
 
 
 def compare(verdict: Verdict, validation: Outputs, test: Outputs, c: float = 100) -> JsonValue:
@@ -37,7 +39,7 @@ def compare(verdict: Verdict, validation: Outputs, test: Outputs, c: float = 100
     }
     results: dict[str, JsonValue] = {}
     for split, outputs in (("validation", validation), ("test", test)):
-        errors = {name: _error(fit, outputs) for name, fit in choices.items() if fit}
+        errors = {name: squared_error(fit, outputs) for name, fit in choices.items() if fit}
         errors["baseline_mean_share"] = np.square(outputs.share - validation.share.mean()).mean()
         results[split] = {name: round(float(error) ** 0.5, 4) for name, error in errors.items()}
     return results
@@ -63,5 +65,5 @@ def _fits(
     return fits
 
 
-def _error(verdict: Verdict, outputs: Outputs) -> float:
+def squared_error(verdict: Verdict, outputs: Outputs) -> float:
     return float(np.square(verdict.of_windows(outputs.scores) - outputs.share).mean())

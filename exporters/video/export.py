@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -10,6 +9,7 @@ from exporters.shrink import shrink
 from exporters.torch_export import to_onnx
 from exporters.video.fuse import Fuse
 from exporters.video.stg_tcn import REACHES, WIDTH, StgTcn
+from exporters.weights import expect_same
 from models_onnx.runtime import Session
 
 # With the weights stored in fewer bits.
@@ -63,6 +63,5 @@ def _export(module: nn.Module, graph: Path, *inputs: Input, int8: bool = False) 
     to_onnx(module.eval(), graph, *inputs)
     shrink(graph, int8=int8)
     examples = [example for example, _ in inputs]
-    ours, theirs = Session(graph)(*(each.numpy() for each in examples))[0], module(*examples)[0]
-    if not (error := np.abs(ours - theirs.detach().numpy()).max()) < MAX_ERROR:
-        raise RuntimeError(f"{graph} differs from its network by {error}.")
+    served = Session(graph)(*(each.numpy() for each in examples))[0]
+    expect_same(lambda: module(*examples)[0], served, MAX_ERROR)

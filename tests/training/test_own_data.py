@@ -189,6 +189,14 @@ def test_a_short_run_of_a_backbone_is_served(backbone, tmp_path):
     assert {angry["models"][name] for name in ("emotion", "stg_tcn", "verdict")} == {"custom"}
 
 
+def test_an_export_that_differs_from_its_network_is_a_plain_error(tmp_path, monkeypatch):
+    rows = [(n, label, 60 + label, f"I saw {n} cars") for n in range(5) for label in (0, 1)]
+    data = imported(tmp_path, "days", "person,label,heart_rate,text", rows)
+    monkeypatch.setattr("exporters.learners.text.MAX_MEAN_ERROR", 0)
+    said = train("fit", "text", "--data", data, "--run", tmp_path / "run", status=2)
+    assert "differs from its ONNX file" in said
+
+
 def test_the_shipped_fuse_keeps_its_answer_at_another_stride():
     faces = torch.from_numpy(cv2.resize(astronaut()[58:168, 105:215], (48, 48)))[None, None]
     answers = [

@@ -86,7 +86,11 @@ def aligned_face(picture: Picture, square: Square, size_px: int) -> Pixels:
         return picture.grey(square.to_picture(size_px), (size_px, size_px))
     oversample = min(math.ceil(square.side / DETAIL_PX), MAX_OVERSAMPLE)
     small = picture.grey(square.to_picture(DETAIL_PX), (DETAIL_PX, DETAIL_PX), oversample)
-    return np.asarray(cv2.resize(small, (size_px, size_px)), np.uint8)
+    return enlarged(small, size_px)
+
+
+def enlarged(crop: Pixels, size_px: int) -> Pixels:
+    return np.asarray(cv2.resize(crop, (size_px, size_px)), np.uint8)
 
 
 def aligned_colour(picture: Picture, square: Square) -> Pixels:
