@@ -1,9 +1,20 @@
 """Putting an Analysis together, once a file or a stream has ended."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
-from workers.analysis import Analysis, Explanation, Notice, Person, Stress, Video
+from workers.analysis import (
+    Analysis,
+    Baseline,
+    Explanation,
+    Methods,
+    Notice,
+    Person,
+    Signals,
+    Stress,
+    Video,
+)
 from workers.jobs.ingest import Facts
 from workers.jobs.overall import Said
 from workers.scoring.panel import Panel
@@ -14,29 +25,46 @@ from workers.scoring.weighting import DIGITS
 LOW_COVERAGE = 0.5
 
 
+@dataclass(frozen=True)
+class _Results:
+    """Of one person's face."""
+
+    stress: Stress
+    methods: Methods
+    signals: Signals
+    explanation: Explanation
+    baseline: Baseline | None
+
+    @classmethod
+    def of(cls, subject: Subject, scorer: Scorer) -> Self:
+        tally = subject.tally
+        (stress, methods), signals = scorer.conclude(tally.scored), tally.measured.signals
+        explanation = Explanation(scorer.shares(tally.scored), list(tally.episodes.found()))
+        return cls(stress, methods, signals, explanation, subject.baseline(stress, signals))
+
+
 def conclude(source: str, facts: Facts, said: Said, panel: Panel, scorer: Scorer) -> Analysis:
     subject, found = panel.subject(panel.chosen), panel.chosen in panel.roster.first_boxes
-    tally, signals = subject.tally, subject.tally.measured.signals
-    stress, methods = scorer.conclude(tally.scored)
+    tally, face = subject.tally, _Results.of(subject, scorer)
     if not found and panel.roster.first_boxes:
-        stress = Stress("unknown", None, "no_such_face")
-    overall = said.beside(stress, methods)
+        face = replace(face, stress=Stress("unknown", None, "no_such_face"))
+    overall = said.beside(face.stress, face.methods)
     coverage, frames = round(tally.seen.coverage, DIGITS), tally.timeline.count
-    shares = said.shares(stress, scorer.shares(tally.scored))
+    shares = said.shares(face.stress, face.explanation.shares)
     return Analysis(
         source=source,
         person=panel.chosen if found else None,
         stress=overall.stress,
         video=Video(round(facts.duration_s, 3), *facts.size, frames, coverage, facts.max_faces),
         methods=overall.methods,
-        signals=signals,
-        explanation=Explanation(shares, list(tally.episodes.found())),
+        signals=face.signals,
+        explanation=replace(face.explanation, shares=shares),
         windows=[
             replace(each, stress_change=subject.change(each.stress)) for each in tally.windows
         ],
         timeline=tally.timeline.items,
         people=[_person(person, panel, scorer) for person in sorted(panel.roster.first_boxes)],
-        baseline=subject.baseline(stress, signals),
+        baseline=face.baseline,
         warnings=[*_warnings(facts, panel, subject), *overall.warnings],
         models=overall.models,
     )
@@ -47,17 +75,9 @@ def _person(person: int, panel: Panel, scorer: Scorer) -> Person:
     listed = Person(person, round(roster.seen_s[person], 3), roster.first_boxes[person])
     if not everyone and person != panel.chosen:
         return listed
-    tally = (subject := panel.subject(person)).tally
-    (stress, methods), signals = scorer.conclude(tally.scored), tally.measured.signals
-    return replace(
-        listed,
-        stress=stress,
-        methods=methods,
-        signals=signals,
-        explanation=Explanation(scorer.shares(tally.scored), list(tally.episodes.found())),
-        baseline=subject.baseline(stress, signals),
-        timeline=[each for each in tally.timeline.items if each.face] if everyone else None,
-    )
+    subject = panel.subject(person)
+    timeline = [each for each in subject.tally.timeline.items if each.face] if everyone else None
+    return replace(listed, **vars(_Results.of(subject, scorer)), timeline=timeline)
 
 
 def _warnings(facts: Facts, panel: Panel, subject: Subject) -> Iterator[Notice]:

@@ -31,18 +31,15 @@ class Panel:
         return 0 if self._live else self.roster.main
 
     def subject(self, person: int) -> Subject:
-        """A profile is one person's, so only the chosen one gets it."""
-        subject = self._subjects.get(person, self._subjects[NOBODY])
-        baseline = self.choices.baseline
-        if isinstance(baseline, Profile) and person == self.chosen and person in self._subjects:
-            subject.rest_at(baseline)
-        return subject
+        return self._subjects.get(person, self._subjects[NOBODY])
 
     def rest_at(self, baseline: Stretch | Profile) -> None:
         self.choices = self.choices.model_copy(update={"baseline": baseline})
         if isinstance(baseline, Stretch):
             for subject in self._subjects.values():
                 subject.rest_at(baseline)
+        elif self._live:
+            self._give_profile()
 
     def add(self, scenes: Sequence[Scene]) -> dict[int, Reading]:
         """Return each scored person's reading of the last scene, and NOBODY's."""
@@ -51,6 +48,8 @@ class Panel:
             for person in scene.people:
                 if person not in self._subjects and self._only in (None, person):
                     self._subjects[person] = self._subjects[NOBODY].fork()
+                    if self._live:
+                        self._give_profile()
         return {
             person: subject.add([scene.of(person) for scene in scenes])
             for person, subject in self._subjects.items()
@@ -60,3 +59,10 @@ class Panel:
         self.roster.finish(end_s)
         for subject in self._subjects.values():
             subject.finish(end_s)
+        self._give_profile()
+
+    def _give_profile(self) -> None:
+        """A profile is one person's, so it waits until the chosen one is known and has appeared."""
+        subject = self._subjects.get(self.chosen)
+        if subject and isinstance(self.choices.baseline, Profile):
+            subject.rest_at(self.choices.baseline)
