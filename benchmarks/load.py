@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import httpx
 import numpy as np
@@ -20,15 +21,23 @@ from benchmarks.server import Server, serving
 from benchmarks.timing import head, row, seconds
 
 FRAME_SIZE = (854, 480)
-SECONDS = 20
-# Streams, and clients that upload one file after another meanwhile.
-CASES = ((1, 0), (24, 0), (40, 0), (1, 1), (24, 1), (24, 2))
+
+
+class Case(NamedTuple):
+    streams: int
+    uploaders: int  # each sends a 20 s clip, again and again
+    length_s: int = 20
+
+
+# A stream costs most once its window is full, after two minutes.
+CASES = (Case(1, 0), Case(24, 0), Case(40, 0), Case(1, 1), Case(24, 1), Case(24, 2, 150))
 
 
 @dataclass
 class Load:
     latencies_s: list[float] = field(default_factory=list)
     probes_s: list[float] = field(default_factory=list)
+    uploads_s: list[float] = field(default_factory=list)
     sent: int = 0
     refused: int = 0
 
@@ -37,13 +46,14 @@ def report(face: Path, runs: int) -> None:
     video = clips.clip(face, 20)
     images = list(clips.images(clips.stills(video, FRAME_SIZE)))
     with serving() as server:
-        head("streams", "uploads", "median, ms", "p95, ms", "dropped", "refused", "/healthz, ms")
-        for streams, uploads in CASES:
+        head(*Case._fields, "p95, ms", "dropped", "refused", "an upload, s", "/healthz, ms")
+        for case in CASES:
             # Forwards and then backwards, so that it loops with no cut.
-            load = asyncio.run(_measure(server, images + images[::-1], streams, video, uploads))
-            ms = (f"{1000 * each:.0f}" for each in np.percentile(load.latencies_s, [50, 95]))
+            load = asyncio.run(_measure(server, images + images[::-1], video, case))
+            p95_ms = round(1000 * np.percentile(load.latencies_s, 95))
             dropped = f"{1 - len(load.latencies_s) / load.sent:.1%}"
-            row(streams, uploads, *ms, dropped, load.refused, f"{1000 * max(load.probes_s):.0f}")
+            upload_s = f"{median(load.uploads_s):.1f}" if load.uploads_s else ""
+            row(*case, p95_ms, dropped, load.refused, upload_s, round(1000 * max(load.probes_s)))
         head("two uploads of", "at once / one after the other")
         for length_s in (3, 20, 120):
             upload = partial(ways.post, server, clips.clip(face, length_s))
@@ -56,15 +66,16 @@ def _twice(upload: Callable[[], None], at_once: int) -> float:
         return seconds(lambda: list(threads.map(lambda _: upload(), range(2))))
 
 
-async def _measure(
-    server: Server, images: list[bytes], streams: int, video: Path, uploads: int
-) -> Load:
-    load = Load()
-    running = asyncio.gather(*(_stream(server.stream_url, images, n, load) for n in range(streams)))
+async def _measure(server: Server, images: list[bytes], video: Path, case: Case) -> Load:
+    load, frames = Load(), case.length_s * clips.FPS
+    streams = (_stream(server.stream_url, images, frames, n, load) for n in range(case.streams))
+    running = asyncio.gather(*streams)
 
     async def upload() -> None:
         while not running.done():
-            await asyncio.to_thread(ways.post, server, video)
+            load.uploads_s.append(
+                await asyncio.to_thread(seconds, partial(ways.post, server, video))
+            )
 
     async def probe() -> None:
         async with httpx.AsyncClient(base_url=server.client.base_url, trust_env=False) as client:
@@ -74,13 +85,13 @@ async def _measure(
                 load.probes_s.append(time.perf_counter() - start_s)
                 await asyncio.sleep(0.25)
 
-    await asyncio.gather(running, probe(), *(upload() for _ in range(uploads)))
+    await asyncio.gather(running, probe(), *(upload() for _ in range(case.uploaders)))
     return load
 
 
-async def _stream(url: str, images: list[bytes], seed: int, load: Load) -> None:
+async def _stream(url: str, images: list[bytes], frames: int, seed: int, load: Load) -> None:
     """Sends on its own clock, without waiting for replies."""
-    rng, frames = random.Random(seed), SECONDS * clips.FPS
+    rng = random.Random(seed)
     await asyncio.sleep(rng.uniform(0, 2))
     async with connect(url, max_size=None, proxy=None) as socket:
         if json.loads(await socket.recv())["type"] != "ready":
