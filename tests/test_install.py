@@ -1,4 +1,4 @@
-"""A wheel, and an install from git, each work outside the checkout with nothing else."""
+"""`./run`, a wheel and an install from git each work outside this checkout, with nothing else."""
 
 import json
 import subprocess
@@ -13,6 +13,15 @@ from tests.service.calls import post
 
 def call(*command, cwd):
     return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def test_the_readmes_command_installs_serves_and_analyses_in_a_fresh_clone(tmp_path, clip):
+    if not (ROOT / ".git").exists():
+        pytest.skip("this copy is not a git checkout")
+    call("git", "clone", "--quiet", ROOT, tmp_path, cwd=tmp_path)
+    with serving(tmp_path / "run", STRESSLENS_WORKERS="1") as server:
+        by_server = post(server, clip).json()["stress"]
+    assert json.loads(call("./run", "analyze", "--json", clip, cwd=tmp_path))["stress"] == by_server
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

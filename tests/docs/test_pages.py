@@ -7,10 +7,10 @@ import pytest
 
 from service.api.problems import STATUS
 from service.settings import PREFIX, Settings
+from tests.docs.pages import PAGES
 from tests.media import ROOT
 from workers.analysis import Notice, Reason
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+from workers.models import NAMES
 
 
 def test_the_settings_page_lists_exactly_the_settings():
@@ -23,7 +23,17 @@ def test_every_code_is_explained():
     assert codes <= set(re.findall(r"`(\w+)`", (ROOT / "docs/api.md").read_text()))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_model_has_one_card():
+    card = r"^## (\w+)\n\n.*\n.*\n\| gives .*\n\| trained on .*\n\| licence "
+    assert tuple(re.findall(card, PAGES["models"].read_text(), re.M)) == NAMES
+
+
+def test_the_architecture_names_files_that_exist():
+    for name in re.findall(r"`(\w+/\w+\.py)`", PAGES["architecture"].read_text()):
+        assert any((ROOT / package / name).exists() for package in ("service", "workers")), name
+
+
+@pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / (file or page.name)

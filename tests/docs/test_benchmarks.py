@@ -1,0 +1,26 @@
+"""The benchmarks still run. Their figures are not judged here."""
+
+import os
+import subprocess
+import sys
+
+from tests.deploy.programs import program
+from tests.media import ROOT
+
+
+def test_every_interface_is_timed_and_a_missing_peer_is_named(clip, tmp_path):
+    program("ffmpeg")
+    program("redis-server")
+    options = "--parts", "files", "peers", "--only", "3 s,", "--runs", "1"
+    command = [sys.executable, "-m", "benchmarks", clip, clip, *options]
+    tables = subprocess.run(
+        command,
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        check=True,
+        stdout=subprocess.PIPE,
+        text=True,
+    ).stdout
+    ours, theirs = (row.strip("| ").split(" | ") for row in tables.splitlines() if "3 s" in row)
+    assert [float(cell) > 0 for cell in ours[1:]] == [True] * 8
+    assert "not installed" in theirs
