@@ -1,5 +1,7 @@
 """The stream's route: who gets in."""
 
+from contextlib import nullcontext
+
 from fastapi import APIRouter, WebSocket
 from fastapi.security.utils import get_authorization_scheme_param
 
@@ -27,4 +29,5 @@ async def stream(
         await socket.send_denial_response(Problem(error.code, str(error)).response())
         return
     idle_s = backend.settings.stream_idle_s
-    await Conversation(socket, backend.stream_lanes, idle_s, backend.metrics, choices).run()
+    with backend.pool.streams.one_more() if backend.pool else nullcontext():
+        await Conversation(socket, backend.stream_lanes, idle_s, backend.metrics, choices).run()

@@ -1,11 +1,13 @@
 """A worker that hangs or dies costs one request, and no upload is left behind."""
 
+import os
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import psutil
 import pytest
+from websockets.sync.client import connect
 
 from benchmarks.server import serving
 from tests.service.calls import eventually, post, problem
@@ -64,9 +66,28 @@ def test_a_worker_that_dies_while_idle_is_replaced(small, clip):
     assert post(small, clip).is_success
 
 
-def test_uploads_give_way_to_the_servers_streams(small):
+def yielding(worker):
+    """How many of its threads run only when a core is idle."""
+    count = 0
+    for thread in worker.threads():
+        with suppress(ProcessLookupError):
+            count += os.sched_getscheduler(thread.id) == os.SCHED_IDLE
+    return count
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="only Linux has this priority")
+def test_an_upload_gives_way_once_a_stream_opens_and_the_next_does_not(small, long_clip):
     (worker,) = small.workers()
-    assert worker.nice() > small.process.nice()
+    with ThreadPoolExecutor(1) as thread:
+        for streaming in (True, False):
+            begun_s = worker.cpu_times().user
+            pending = thread.submit(post, small, long_clip, fps=0.5)
+            eventually(lambda since_s=begun_s: worker.cpu_times().user > since_s + 0.3)
+            assert not yielding(worker)
+            if streaming:
+                with connect(small.stream_url, proxy=None):
+                    eventually(lambda: yielding(worker) > 2)
+            assert pending.result().is_success
 
 
 def test_a_hung_worker_is_stopped(long_clip, clip):

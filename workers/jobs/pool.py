@@ -10,20 +10,19 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
-import psutil
 from pebble import ProcessExpired, ProcessPool
 
 from workers.errors import TimedOut, WorkerCrashed
+from workers.jobs.courtesy import Courtesy, OpenStreams
 from workers.metrics import Metrics
 from workers.models import ModelError, Models, Setup
 
 T = TypeVar("T")
 Step = Callable[[Models], T]
 Timings = dict[str, "array[float]"]
-# Windows has classes, and the others a number.
-LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 15)
 
 
 class Pool:
@@ -31,6 +30,7 @@ class Pool:
 
     def __init__(self, setup: Setup, workers: int, timeout_s: float, metrics: Metrics) -> None:
         self.workers = workers
+        self.streams = OpenStreams()
         self._setup = setup
         self._timeout_s = timeout_s
         self._metrics = metrics
@@ -46,7 +46,7 @@ class Pool:
             self.close()
             # Forking would copy the server's threads and sockets.
             context = multiprocessing.get_context("spawn")
-            pool = ProcessPool(self.workers, 0, _start_worker, (self._setup,), context)
+            pool = ProcessPool(self.workers, 0, _start_worker, (self._setup, self.streams), context)
             try:
                 for load in [pool.schedule(_load) for _ in range(self.workers)]:
                     self.result(load)
@@ -93,6 +93,8 @@ class _Worker:
     """What a worker process keeps between steps."""
 
     setup: Setup
+    streams: OpenStreams
+    courtesy: Courtesy
     loaded: Models | None = None
 
     def __init__(self) -> None:
@@ -101,19 +103,20 @@ class _Worker:
     def models(self) -> Models:
         if not self.loaded:
             self.setup.models.verify()
-            self.loaded = self.setup.load(lambda model, run_s: self.timings[model].append(run_s))
+            self.loaded = self.setup.load(self._after_a_run)
         return self.loaded
+
+    def _after_a_run(self, model: str, run_s: float) -> None:
+        self.timings[model].append(run_s)
+        self.courtesy.give_way()
 
 
 _WORKER = _Worker()
 
 
-def _start_worker(setup: Setup) -> None:
-    # A file can wait, and a live frame cannot. Threads that start later inherit this.
-    with suppress(psutil.AccessDenied):
-        psutil.Process().nice(LOW_PRIORITY)
+def _start_worker(setup: Setup, streams: OpenStreams) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    _WORKER.setup = setup
+    _WORKER.setup, _WORKER.streams = setup, streams
     # Pebble gives up on a pool whose initialiser raises, and loses the cause. A step reports it.
     with suppress(ModelError):
         _WORKER.models()
@@ -132,4 +135,5 @@ def _load() -> tuple[None, Timings]:
 
 def _run(step: Step[T]) -> tuple[T, Timings]:
     _WORKER.timings.clear()
-    return step(_WORKER.models()), dict(_WORKER.timings)
+    _WORKER.courtesy = Courtesy(_WORKER.streams)
+    return _WORKER.courtesy.run(partial(step, _WORKER.models())), dict(_WORKER.timings)
