@@ -14,7 +14,7 @@ LONG_S = 20
 
 
 def report(inputs: Mapping[str, Path], runs: int) -> None:
-    with serving() as alone, cluster() as shared:
+    with serving() as alone, cluster() as (shared, *_):
         of_file: dict[str, Callable[[Path], None]] = {
             "POST": partial(ways.post, alone),
             "job": partial(ways.job, alone),

@@ -29,6 +29,10 @@ class Server:
     def stream_url(self) -> str:
         return f"ws://127.0.0.1:{self.client.base_url.port}/v1/stream"
 
+    @property
+    def cpu_s(self) -> float:
+        return sum(sum(each.cpu_times()[:2]) for each in (self.process, *self.workers()))
+
     def workers(self) -> list[psutil.Process]:
         found = []
         for child in self.process.children():
@@ -93,8 +97,8 @@ def redis_server(folder: Path, port: int) -> Iterator[subprocess.Popen[bytes]]:
 
 
 @contextmanager
-def cluster() -> Iterator[Server]:
-    """A server with Redis, a folder for a store, and one worker of each kind."""
+def cluster() -> Iterator[list[Server]]:
+    """A server, an ingest worker and a score worker, with Redis and a folder for a store."""
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         stack.enter_context(redis_server(Path(folder), port := free_port()))
         shared = {
@@ -102,9 +106,10 @@ def cluster() -> Iterator[Server]:
             "STRESSLENS_STORE_URL": f"{folder}/store",
             "STRESSLENS_WORKERS": "1",
         }
-        for role in ("ingest", "score"):
+        yield [
             stack.enter_context(serving(STRESSLENS, None, role=role, log=None, **shared))
-        yield stack.enter_context(serving(STRESSLENS, None, role=None, log=None, **shared))
+            for role in (None, "ingest", "score")
+        ]
 
 
 def _becomes_ready(process: subprocess.Popen[bytes], client: httpx.Client) -> bool:

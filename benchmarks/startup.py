@@ -27,7 +27,7 @@ def report(runs: int) -> None:
         call([copy / "run", "doctor"])
         command = copy / ".venv/bin/stresslens"
         _ready_s(command)
-        head("", "")
+        head("start-up and size", "")
         for name, arguments in (
             ("`python -c pass`", [sys.executable, "-c", "pass"]),
             ("`stresslens --help`", [command, "--help"]),
@@ -36,10 +36,10 @@ def report(runs: int) -> None:
         row(
             "`stresslens serve` is ready", f"{median(_ready_s(command) for _ in range(runs)):.2f} s"
         )
-        row("the installation, with the models", f"{installed_mb(copy):.0f} MB")
+        row("the installation, with the models", f"{_size_mb(copy):.0f} MB")
 
 
-def installed_mb(folder: Path) -> float:
+def _size_mb(folder: Path) -> float:
     return sum(each.lstat().st_size for each in folder.rglob("*") if each.is_file()) / 1e6
 
 

@@ -1,5 +1,6 @@
 """`stresslens analyze`."""
 
+import gc
 import sys
 from io import TextIOWrapper
 from pathlib import Path
@@ -44,6 +45,8 @@ def run(
     models = settings.setup().load()
     if context.given:
         models.complete()
+    # All that is loaded stays until the end, where searching it for garbage would take 0.1 s.
+    gc.freeze()
     inputs = gather(paths)
     ledger = Ledger(inputs, outputs)
     if skipped := len(inputs) - len(ledger.pending):
