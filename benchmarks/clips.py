@@ -21,7 +21,9 @@ CODECS = {
     "H.264": ("mp4", "libx264 -preset veryfast"),
     "HEVC": ("mp4", "libx265 -preset superfast -x265-params log-level=error"),
     "VP9": ("webm", "libvpx-vp9 -deadline realtime -cpu-used 8"),
+    "AV1": ("mp4", "libsvtav1 -preset 10"),
 }
+COMMON = ("H.264", "HEVC", "VP9")
 NOISE = "noise=alls=4:allf=t"
 # The video four times over, each at another moment, and two of them mirrored.
 MOSAIC = (
@@ -58,10 +60,14 @@ def clip(
     )
 
 
-def clean(source: Path) -> Path:
+def clean(source: Path, codec: str, fps: int) -> Path:
     """With no noise and few bits, as a video call sends it. It is the quickest kind to decode."""
-    encoding = "-c:v libx264 -preset veryfast -b:v 600k -pix_fmt yuv420p"
-    return _ffmpeg("clean.mp4", source, f"-t 20 -an -vf {_fitted(1280, 720)},fps=30 {encoding}")
+    suffix, encoder = CODECS[codec]
+    return _ffmpeg(
+        f"clean-{codec}-{fps}fps.{suffix}",
+        source,
+        f"-t 20 -an -vf {_fitted(1280, 720)},fps={fps} -c:v {encoder} -b:v 600k -pix_fmt yuv420p",
+    )
 
 
 def photo(source: Path, width: int, height: int) -> Path:
@@ -95,11 +101,12 @@ def inputs(face: Path, faceless: Path) -> dict[str, Callable[[], Path]]:
         "120 s, 720p, H.264": partial(clip, face, 120),
         "20 min, 720p, H.264": lambda: repeated(clip(face, 120), 1200),
     }
-    for size, codec in product(SIZES, CODECS):
+    for size, codec in product(SIZES, COMMON):
         seconds = 5 if size == "4K" else 20
         makers[f"{seconds} s, {size}, {codec}"] = partial(clip, face, seconds, size, codec)
-    makers["20 s, 720p, H.264, clean"] = partial(clean, face)
-    for codec in CODECS:
+    for codec, fps in (("H.264", 30), ("VP9", 30), ("AV1", 30), ("H.264", 15)):
+        makers[f"20 s, 720p, {codec}, clean, {fps} fps"] = partial(clean, face, codec, fps)
+    for codec in COMMON:
         makers[f"20 s, 720p, {codec}, no face"] = partial(clip, faceless, 20, codec=codec)
     makers["20 s, 720p, H.264, four faces"] = partial(clip, face, 20, fourfold=True)
     return makers

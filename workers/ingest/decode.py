@@ -28,7 +28,7 @@ ROUNDING_S = 0.0015
 CLOCK_RESTART_S = 0.5
 # FFmpeg's own choice is one more than the cores. A skipped frame takes a thread's turn too, so
 # with that few the cores stand idle. 16 is its own upper limit.
-DECODER_THREADS = min(3 * (os.cpu_count() or 1), 16)
+THREADS_WHEN_SKIPPING = min(3 * (os.cpu_count() or 1), 16)
 
 
 @dataclass(frozen=True)
@@ -103,8 +103,9 @@ class Recording:
     ) -> Iterator[av.VideoFrame]:
         decoder = stream.codec_context
         decoder.thread_type = "AUTO"
-        decoder.thread_count = DECODER_THREADS
         may_skip, unwanted = marks_spare_frames(container, decoder), Unwanted(self._slot)
+        if may_skip:
+            decoder.thread_count = THREADS_WHEN_SKIPPING
         for packet in self._packets(container, stream):
             if may_skip and packet is not None:
                 t_s = self._time_of(packet)
