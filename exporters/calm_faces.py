@@ -4,6 +4,7 @@ import csv
 from dataclasses import dataclass
 from pathlib import Path
 
+from exporters.own.entries import DataError
 from workers.ingest.decode import Recording
 from workers.ingest.observation import AlignedFace
 from workers.models import Models, ModelSet
@@ -25,7 +26,7 @@ def read_calm_faces(folder: Path, size_px: int) -> list[CalmFace]:
             (frame,) = Recording(folder / row["file"], fps=1, max_duration_s=1).frames()
             seen = models.observer(size_px)(frame).of(0).seen
             if not isinstance(seen, AlignedFace):
-                raise ValueError(f"{folder / row['file']} cannot be used: {seen}.")
+                raise DataError(f"{folder / row['file']} cannot be used: {seen}.")
             faces.append(
                 CalmFace(row["person"], row["label"], row["gender"], row["ethnicity"], seen)
             )

@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from exporters.own.entries import DataError
+from exporters.whole import written_whole
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -64,6 +65,5 @@ class Checkpoint:
     def save(self, **notes: Any) -> None:
         self.notes |= notes
         states = {name: part.state_dict() for name, part in self._parts.items()}
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        torch.save(self.notes | states, partial := self._path.with_suffix(".partial"))
-        partial.replace(self._path)
+        with written_whole(self._path) as file:
+            torch.save(self.notes | states, file)

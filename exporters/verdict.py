@@ -12,7 +12,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 from exporters.calm_faces import CalmFace
 from exporters.emotion.export import calibration_error, predict
 from exporters.emotion.ferplus import Faces
-from exporters.own.entries import DISTRESS
+from exporters.own.entries import DISTRESS, DataError
 from models_onnx.arrays import Floats
 from models_onnx.emotion import EMOTIONS, EmotionModel
 from models_onnx.manifest import Calibration
@@ -42,7 +42,7 @@ def fit_calibration(emotions: Floats, distressed: NDArray[np.bool_]) -> Calibrat
     )
     weight, bias = (round(value.item(), 4) for value in (curve.coef_, curve.intercept_))
     if weight <= 0:
-        raise ValueError("This emotion model's stress score does not rise with distress.")
+        raise DataError("This emotion model's stress score does not rise with distress.")
     return Calibration(bias=bias, weights={WEIGHTING: weight})
 
 

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from exporters.behaviour import LIFESNAPS, SLEEP_TABLE
 from exporters.behaviour.days import Days, read_lifesnaps, read_table
 from exporters.behaviour.network import BehaviourNet, fit
+from exporters.own.entries import DataError
 from exporters.torch_export import to_onnx
 from exporters.weights import expect_same
 from models_onnx.arrays import Floats
@@ -51,7 +52,7 @@ def build(data: Path, out: Path, version: str) -> ModelFolder:
     baseline = 9 * np.abs(np.concatenate(averages)).mean()
     enough = errors <= MAX_ERROR_SHARE * baseline
     if not enough[-1]:
-        raise ValueError("This behaviour model does little better than the table's average.")
+        raise DataError("This behaviour model does little better than the table's average.")
     network = fit(table.values, table.targets)
     card = Card(
         name="behaviour",

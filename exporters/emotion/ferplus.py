@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from exporters.whole import written_whole
 from models_onnx.arrays import Floats, Pixels
 from models_onnx.emotion import EMOTIONS
 from models_onnx.face_mesh import FaceMesh
@@ -100,7 +101,6 @@ class FerPlus:
 
             with ThreadPoolExecutor(os.cpu_count()) as pool:
                 meshes = list(tqdm(pool.map(find, images), f"aligning {name}", len(images)))
-            self._cache.mkdir(parents=True, exist_ok=True)
-            np.save(partial := path.with_suffix(".partial.npy"), meshes)
-            partial.replace(path)
+            with written_whole(path) as file:
+                np.save(file, meshes)
         return np.asarray(np.load(path), np.float32)

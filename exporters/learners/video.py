@@ -13,6 +13,7 @@ from exporters.learners.learner import Learner, Sample, Served, stacked
 from exporters.own.dataset import Dataset
 from exporters.own.entries import DataError, Entry
 from exporters.own.run import Run
+from exporters.tallied import tallied
 from exporters.video.export import export_fuse, export_stg_tcn
 from exporters.video.fuse import Fuse
 from exporters.video.recordings import FPS
@@ -24,21 +25,17 @@ from models_onnx.folder import ModelFolder
 from workers.analysis import Methods
 from workers.ingest.observation import AlignedFace
 from workers.scoring.footage import WINDOW_S
-from workers.scoring.reader import Clock, Reader, kept_fps
+from workers.scoring.reader import Clock, kept_fps
 from workers.scoring.scorer import Scorer
 from workers.scoring.tally import Tally
 from workers.scoring.verdict import Verdict
-from workers.thinned import Thinned
 
 LEARNED = "It estimates the labels of its training data, and is only as true as they are."
 
 
 def analysed(dataset: Dataset, entry: Entry, emotion: EmotionModel, scorer: Scorer) -> Tally:
-    tally = Tally(scorer, Thinned(2))
-    for reading in Reader(emotion, scorer).read(dataset.observations(entry, emotion.size_px)):
-        tally.add(reading)
-    tally.finish(dataset.end_s(entry))
-    return tally
+    observations = dataset.observations(entry, emotion.size_px)
+    return tallied(observations, dataset.end_s(entry), emotion, scorer)
 
 
 class VideoLearner(Learner):

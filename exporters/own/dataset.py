@@ -9,6 +9,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ValidationError
 
 from exporters.own.entries import DataError, Entry, Source
+from exporters.whole import written_whole
 from workers.ingest.alignment import enlarged
 from workers.ingest.observation import AlignedFace, Observation
 from workers.queue.windows import unpacked
@@ -66,6 +67,5 @@ def _enlarged(observation: Observation, size_px: int) -> Observation:
 
 
 def write_whole(path: Path, record: BaseModel) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    (partial := path.with_suffix(".partial")).write_text(record.model_dump_json(), encoding="utf-8")
-    partial.replace(path)
+    with written_whole(path) as file:
+        file.write(record.model_dump_json().encode())

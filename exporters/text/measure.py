@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, f1_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
 
+from exporters.own.entries import DataError
 from exporters.text.corpora import Example
 from models_onnx.manifest import Calibration
 from models_onnx.text import LOGIT, TextModel
@@ -28,7 +29,7 @@ def calibrate(uncalibrated: Scores, validation: list[Example]) -> Calibration:
     curve = LogisticRegression(C=100).fit(np.log(chances / (1 - chances)), _truth(validation))
     weight, bias = (round(value.item(), 4) for value in (curve.coef_, curve.intercept_))
     if weight <= 0:
-        raise ValueError("This text model's score does not rise with stress.")
+        raise DataError("This text model's score does not rise with stress.")
     return Calibration(bias=bias, weights={LOGIT: weight})
 
 

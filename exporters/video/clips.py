@@ -3,17 +3,15 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from exporters.tallied import tallied
 from models_onnx.emotion import EmotionModel
 from workers.analysis import Methods, Stress
 from workers.ingest.decode import Recording
 from workers.ingest.observation import Observation
 from workers.ingest.roster import Roster
 from workers.models import Models, ModelSet
-from workers.scoring.reader import Reader
 from workers.scoring.scorer import Scorer
-from workers.scoring.tally import Tally
 from workers.scoring.verdict import FUSE, STG_TCN
-from workers.thinned import Thinned
 
 FPS = 10
 CHANGING = "crying_then_smiling.mp4"
@@ -36,10 +34,7 @@ def read_clips(folder: Path, size_px: int) -> dict[str, list[Observation]]:
 
 
 def analysed(observations: Sequence[Observation], emotion: EmotionModel, scorer: Scorer) -> Result:
-    tally = Tally(scorer, Thinned())
-    for reading in Reader(emotion, scorer).read(observations):
-        tally.add(reading)
-    tally.finish(observations[-1].t_s + 1 / FPS)
+    tally = tallied(observations, observations[-1].t_s + 1 / FPS, emotion, scorer)
     return scorer.conclude(tally.scored)
 
 

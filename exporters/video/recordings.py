@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from exporters.own.entries import DataError
 from exporters.video.takes import FRAMES, Takes
 from models_onnx.arrays import Floats
 from workers.scoring.footage import WINDOW_S
@@ -85,7 +86,7 @@ class Editor:
         self._sizes = np.bincount(groups, minlength=2 * LEVELS**3)
         pairs = self._sizes.reshape(-1, 2).min(axis=1)
         if not pairs.any():
-            raise ValueError("No distressed face is like a calm one in light and sharpness.")
+            raise DataError("No distressed face is like a calm one in light and sharpness.")
         self._chances = pairs / pairs.sum()
 
     def cut(self, count: int, rng: np.random.Generator) -> Recordings:

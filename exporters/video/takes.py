@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from exporters.emotion.augment import through_a_webcam
 from exporters.emotion.ferplus import USUAL_SEARCH
+from exporters.whole import written_whole
 from models_onnx.arrays import Floats, Pixels
 from models_onnx.emotion import EmotionModel
 from models_onnx.face_mesh import FaceMesh
@@ -78,9 +79,8 @@ class Studio:
             with ThreadPoolExecutor(os.cpu_count()) as pool:
                 each = pool.map(self._take, range(len(stills)), stills)
                 takes = Takes.joined([take for take in tqdm(each, "filming", len(stills)) if take])
-            self._cache.mkdir(parents=True, exist_ok=True)
-            np.savez(partial := path.with_suffix(".partial.npz"), **vars(takes))
-            partial.replace(path)
+            with written_whole(path) as file:
+                np.savez(file, **vars(takes))
         with np.load(path) as arrays:
             return Takes(**arrays)
 

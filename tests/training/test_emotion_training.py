@@ -9,6 +9,7 @@ import torch
 from torch import nn
 from typer.testing import CliRunner
 
+from exporters.calm_faces import read_calm_faces
 from exporters.cli import app
 from exporters.emotion import train as training
 from exporters.emotion.backbones import BACKBONES, SHIPPED
@@ -17,9 +18,10 @@ from exporters.emotion.export import measure
 from exporters.emotion.ferplus import Faces, FerPlus
 from exporters.emotion.network import EmotionNet
 from exporters.optimise import RecipeChanged
+from exporters.own.entries import DataError
 from models_onnx.emotion import EMOTIONS
 from models_onnx.folder import ModelFolder
-from tests.media import SHARED, astronaut, man, needs_shared, write_photo, write_video
+from tests.media import SHARED, astronaut, man, needs_shared, scenery, write_photo, write_video
 from workers.jobs.analyse import analyse
 from workers.jobs.ingest import Task
 from workers.models import Models, ModelSet
@@ -89,6 +91,13 @@ def test_missing_data_is_named(tmp_path):
     result = CliRunner().invoke(app, ["emotion", "--data", str(tmp_path), "--out", str(tmp_path)])
     assert result.exit_code == 2
     assert "labels.csv" in result.output
+
+
+def test_a_calm_photo_with_no_face_is_named(tmp_path):
+    write_photo(tmp_path / "cup.jpg", scenery())
+    (tmp_path / "labels.csv").write_text("file,person,label,gender,ethnicity\ncup.jpg,1,neutral,,")
+    with pytest.raises(DataError, match=r"cup\.jpg cannot be used: no_face"):
+        read_calm_faces(tmp_path, 48)
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(ferplus, models, tmp_path, monkeypatch):
