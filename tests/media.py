@@ -59,7 +59,9 @@ def write_video(
         stream.height, stream.width = images[0].shape[:2]
         stream.pix_fmt = pix_fmt
         stream.bit_rate = 3_000_000
-        stream.options = {"x265-params": "log-level=none"} if codec == "libx265" else {}
+        if codec == "libx265":
+            # With fewer frames than it looks ahead, x265 may give a packet a time of garbage.
+            stream.options = {"x265-params": "log-level=none" + ":bframes=0" * (len(images) < 3)}
         encoder = stream.codec_context
         if times_s is not None:
             encoder.time_base = Fraction(1, 1000)

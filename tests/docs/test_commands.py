@@ -34,7 +34,7 @@ NOT_RUN = {
 
 
 class Reader:
-    """Someone at a shell. Only the ports, the store and a job's id differ from the page."""
+    """Someone at a shell. Only ports, the store, a job's id and the epochs differ from the page."""
 
     def __init__(self, folder, server, stack):
         self.folder, self.server, self._stack = folder, server, stack
@@ -69,6 +69,7 @@ class Reader:
             program("curl")
             command = command.replace("curl ", "curl --fail-with-body --noproxy '*' ", 1)
         command = command.replace("localhost:8000", self.server.client.base_url.netloc.decode())
+        command += " --epochs 2" * command.startswith("stresslens-train fit")
         if "fe70…" in command:
             command = command.replace("fe70…", json.loads(self.said[-1])["id"])
         env = os.environ | {"PATH": f"{STRESSLENS.parent}{os.pathsep}{os.environ['PATH']}"}
@@ -101,6 +102,8 @@ def test_the_api(reader):
 def test_jobs(reader):
     accepted, job = map(json.loads, reader.follow("jobs"))
     assert (accepted["status"], job["source"]) == ("queued", "clip.mp4")
+    # Other tests share the server, and list its jobs.
+    reader.server.client.delete(f"/v1/jobs/{job['id']}").raise_for_status()
 
 
 def test_the_stream(reader):
