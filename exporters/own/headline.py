@@ -81,7 +81,7 @@ def _for_frames(run: Run, emotion: EmotionModel) -> Verdict:
     emotions, truth = np.array(rows), np.array(distressed)
     try:
         calibration = fit_calibration(emotions, truth)
-    except DataError as error:
+    except (DataError, ValueError) as error:  # scikit-learn raises the second for one class.
         raise DataError(f"The verdict cannot be fitted on the validation people. {error}") from None
     return Verdict(fit_thresholds(emotions[~truth]), calibration)
 

@@ -17,6 +17,11 @@ from benchmarks.server import serving
 from exporters.cli import app
 from exporters.emotion.backbones import BACKBONES, SHIPPED
 from exporters.optimise import Checkpoint
+from exporters.own import headline
+from exporters.own.dataset import Dataset
+from exporters.own.entries import DataError
+from exporters.own.plan import Plan
+from exporters.own.run import Run
 from exporters.video.shipped import shipped_fuse
 from tests.media import astronaut, man, write_photo, write_video
 from tests.service.calls import post, stresslens
@@ -195,6 +200,15 @@ def test_an_export_that_differs_from_its_network_is_a_plain_error(tmp_path, monk
     monkeypatch.setattr("exporters.learners.text.MAX_MEAN_ERROR", 0)
     said = train("fit", "text", "--data", data, "--run", tmp_path / "run", status=2)
     assert "differs from its ONNX file" in said
+
+
+def test_a_verdict_is_refused_plainly_if_no_validation_face_is_distressed(tmp_path, models):
+    photos = (write_photo(tmp_path / f"{n}.jpg", astronaut()) for n in range(5))
+    rows = [(photo.name, photo.stem, "happy") for photo in photos]
+    data = Dataset.open(imported(tmp_path, "calm", "path,person,label", rows))
+    run = Run.begin(tmp_path / "run", Plan("emotion", "shipped"), data, None)
+    with pytest.raises(DataError, match="cannot be fitted on the validation people"):
+        headline._for_frames(run, models.emotion)
 
 
 def test_the_shipped_fuse_keeps_its_answer_at_another_stride():
