@@ -6,10 +6,11 @@ import pytest
 
 from exporters.video import clips
 from models_onnx.folder import ModelFolder
-from tests.media import SHARED, decode, encoded, needs_shared, shown
+from tests.media import SHARED, decode, needs_shared
 from tests.service.calls import post
 from workers.choices import Choices
 from workers.errors import NotAVideo
+from workers.ingest.picture import scaling
 from workers.jobs.live import Live
 
 pytestmark = needs_shared
@@ -34,9 +35,12 @@ def test_calm_people_are_low(run, name):
 
 @pytest.mark.parametrize("start", [60, 130, 196])
 def test_a_quick_turn_of_the_head_is_not_taken_for_another_person(models, start):
-    pictures = [shown(frame) for frame in decode(CLIPS / "crying_then_smiling.mp4")[1]]
-    squeezed = [cv2.resize(each, (640, 480)) for each in pictures + pictures[::-1]]
-    images = map(encoded, squeezed[start : start + 60])
+    pictures = [frame.picture for frame in decode(CLIPS / "crying_then_smiling.mp4")[1]]
+    squeezing = scaling(pictures[0].size[0] / 640, pictures[0].size[1] / 480)
+    images = []
+    for picture in (pictures + pictures[::-1])[start : start + 60]:
+        bgr = picture.rgb(squeezing, (640, 480))[..., ::-1]
+        images.append(cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes())
     stream = Live(models, Choices())
     assert {stream.push(image, index / 10)[0].reason for index, image in enumerate(images)} <= {
         None,
