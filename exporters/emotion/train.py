@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -19,6 +18,7 @@ from exporters.emotion.network import EmotionNet
 from exporters.optimise import Checkpoint, adamw, best_device, mixed_precision, warm_then_cosine
 from models_onnx.arrays import Floats, Pixels
 from models_onnx.emotion import EMOTIONS, EmotionModel
+from workers.ingest.alignment import enlarged
 
 log = logging.getLogger(__name__)
 
@@ -95,8 +95,7 @@ def train(
 
 def _taught(teacher: EmotionModel, faces: Pixels) -> Floats:
     """The teacher sees the same augmented faces, so it tells how much of a label survived."""
-    size = teacher.size_px, teacher.size_px
-    return teacher(np.array([cv2.resize(face, size) for face in faces], np.uint8))[0]
+    return teacher(np.stack([enlarged(face, teacher.size_px) for face in faces]))[0]
 
 
 def _draw(chances: NDArray[np.float64], size: int, rng: np.random.Generator) -> NDArray[np.intp]:
