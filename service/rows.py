@@ -47,6 +47,7 @@ FRAME_COLUMNS = (
 SUMMARY_COLUMNS = (
     *("source", "label", "score", "reason"),
     *("duration_s", "width", "height", "frames_analysed", "face_coverage", "max_faces"),
+    *("start_s", "track", "tracks"),
     *_SCORES,
     *("fuse_label", "fuse_probability"),
     *("stg_tcn_label", "stg_tcn_low", "stg_tcn_medium", "stg_tcn_high"),

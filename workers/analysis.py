@@ -96,17 +96,18 @@ class Face:
     emotions: dict[str, float]
     states: dict[str, State]
     quality: float
-    eye_openness: float
+    eye_openness: float | None
     head_pose: HeadPose
 
 
 @dataclass(frozen=True, slots=True)
 class Moment:
-    """One analysed frame."""
+    """One analysed frame. `reason` says why `face` is null."""
 
     t_s: float
     face: Face | None
     stress: float | None
+    reason: Absence | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,7 +165,11 @@ class WindowResult:
 
 @dataclass(frozen=True, slots=True)
 class Video:
-    """The recording as displayed, after rotation."""
+    """The recording as displayed, after rotation.
+
+    Add `start_s` to a time in the Analysis to get the time on a player's clock. `track` says which
+    of the file's video tracks was read, counting from 0.
+    """
 
     duration_s: float
     width: int
@@ -172,15 +177,22 @@ class Video:
     frames_analysed: int
     face_coverage: float
     max_faces: int
+    start_s: float = 0.0
+    track: int = 0
+    tracks: int = 1
 
 
 @dataclass(frozen=True, slots=True)
 class Person:
-    """`box` is where they were first seen. Results rest on the face alone, if it was chosen."""
+    """`box` is where they were first seen. Results rest on the face alone, if it was chosen.
+
+    `still` marks a face that never moved, such as a photo on the wall.
+    """
 
     id: int
     seen_s: float
     box: Box
+    still: bool = False
     stress: Stress | None = None
     methods: Methods | None = None
     signals: Signals | None = None
@@ -193,6 +205,9 @@ class Person:
 class Notice:
     code: Literal[
         "several_faces",
+        "faces_left_out",
+        "fps_lowered",
+        "several_tracks",
         "low_face_coverage",
         "damaged_file",
         "face_not_scored",

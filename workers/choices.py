@@ -69,3 +69,4 @@ class Choices(BaseModel):
 
     face: Annotated[int | Literal["all"] | None, BeforeValidator(_face)] = None
     baseline: Annotated[Stretch | Profile | None, BeforeValidator(_baseline)] = None
+    track: int | None = Field(None, ge=0)

@@ -55,7 +55,7 @@ def conclude(source: str, facts: Facts, said: Said, panel: Panel, scorer: Scorer
         source=source,
         person=panel.chosen if found else None,
         stress=overall.stress,
-        video=Video(round(facts.duration_s, 3), *facts.size, frames, coverage, facts.max_faces),
+        video=_video(facts, frames, coverage),
         methods=overall.methods,
         signals=face.signals,
         explanation=replace(face.explanation, shares=shares),
@@ -67,6 +67,20 @@ def conclude(source: str, facts: Facts, said: Said, panel: Panel, scorer: Scorer
         baseline=face.baseline,
         warnings=[*_warnings(facts, panel, subject), *overall.warnings],
         models=overall.models,
+    )
+
+
+def _video(facts: Facts, frames: int, coverage: float) -> Video:
+    return Video(
+        duration_s=round(facts.duration_s, 3),
+        width=facts.size[0],
+        height=facts.size[1],
+        frames_analysed=frames,
+        face_coverage=coverage,
+        max_faces=facts.max_faces,
+        start_s=round(facts.start_s, 3),
+        track=facts.track,
+        tracks=facts.tracks,
     )
 
 
@@ -84,6 +98,9 @@ def _warnings(facts: Facts, panel: Panel, subject: Subject) -> Iterator[Notice]:
     if facts.damaged:
         message = f"The result covers the {facts.duration_s:.1f} s that decode."
         yield Notice("damaged_file", f"The file is cut off or damaged. {message}")
+    if facts.tracks > 1 and panel.choices.track is None:
+        message = f"Track {facts.track} was read, counting from 0. Choose another with 'track'."
+        yield Notice("several_tracks", f"The file has {facts.tracks} video tracks. {message}")
     if panel.choices.face is None and max(len(panel.roster.first_boxes), facts.max_faces) > 1:
         message = f"Person {panel.chosen} was scored; the timeline's boxes show who."
         yield Notice("several_faces", f"More than one face was seen. {message}")

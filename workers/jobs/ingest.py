@@ -40,6 +40,9 @@ class Facts:
     duration_s: float
     max_faces: int
     damaged: bool = False
+    start_s: float = 0.0
+    track: int = 0
+    tracks: int = 1
 
 
 @dataclass(frozen=True)

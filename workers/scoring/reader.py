@@ -103,7 +103,7 @@ class Reader:
                     stress = round(float(verdict.of_faces(features.emotions)), DIGITS)
                     yield Reading(Moment(t_s, face, stress), features)
                 else:
-                    yield Reading(Moment(t_s, None, None), each.seen)
+                    yield Reading(Moment(t_s, None, None, each.seen), each.seen)
 
     def _features(self, seen: list[tuple[float, AlignedFace]]) -> Iterator[Features]:
         """This and `_step` are generators, so no model runs on a batch with nothing for it."""
