@@ -4,7 +4,7 @@ Slotted dataclasses keep a long timeline several times smaller than pydantic mod
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import TypeAdapter
 
@@ -14,20 +14,50 @@ from workers.ingest.observation import Absence, Box
 Label = Literal["low", "moderate", "high", "unknown"]
 TextReason = Literal["empty_text", "no_words", "not_english"]
 BehaviourReason = Literal["too_little_behaviour"]
-Reason = Literal[Absence, "too_little_face", "no_such_face", TextReason, BehaviourReason]
+Reason = Literal[
+    Absence, "too_little_face", "no_such_face", "behaviour_alone", TextReason, BehaviourReason
+]
+SignName = Literal["face", "words", "voice", "pulse", "behaviour"]
 
 
 @dataclass(frozen=True, slots=True)
 class Stress:
-    """An estimate of visible distress, not a diagnosis. `unknown` has a reason and no score.
+    """An estimate of stress, not a diagnosis. `unknown` has a reason, and no score or sign.
 
-    `confidence` is the share of the time with a usable face, weighted by its quality.
+    `sign` names the strongest sign, which set the score and the label. `confidence` is only the
+    share of usable face: the share of the time with a face, weighted by its quality. It is not the
+    chance that the label is right.
     """
 
     label: Label
     score: float | None
     reason: Reason | None
     confidence: float | None = None
+    sign: SignName | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Sign:
+    """What one kind of evidence says, capped at the highest label that its model can reach."""
+
+    score: float
+    label: Label
+
+
+@dataclass(frozen=True, slots=True)
+class Signs:
+    """Each is null where there is none. Nothing measures `voice` or `pulse` as a sign yet."""
+
+    face: Sign | None = None
+    words: Sign | None = None
+    voice: Sign | None = None
+    pulse: Sign | None = None
+    behaviour: Sign | None = None
+
+    @classmethod
+    def of_face(cls, face: Stress) -> Self:
+        """The signs of a result that rests on the face alone."""
+        return cls(face=None if face.score is None else Sign(face.score, face.label))
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,10 +165,22 @@ class Episode:
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
-    """`shares` says how much each method moved the score. They sum to 1."""
+    """The highest of `signs` is the score.
+
+    `shares` says how much each method moved that score. They sum to 1, and a method whose sign did
+    not set the score has 0.
+    """
 
     shares: dict[str, float]
     episodes: list[Episode]
+    signs: Signs = Signs()
+
+
+@dataclass(frozen=True, slots=True)
+class WindowExplanation:
+    """The highest of `signs` is the window's score."""
+
+    signs: Signs = Signs()
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,6 +203,7 @@ class WindowResult:
     methods: Methods
     signals: Signals
     stress_change: float | None = None
+    explanation: WindowExplanation = WindowExplanation()
 
 
 @dataclass(frozen=True, slots=True)
@@ -226,6 +269,7 @@ class Score:
 
     stress: Stress
     methods: Methods
+    explanation: Explanation
     warnings: list[Notice]
     models: dict[str, str]
 

@@ -1,15 +1,13 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from workers.context import Behaviour, Context
-from workers.scoring.fusion import BEHAVIOUR_NUDGE, Judgement, TextBehaviour, combined, fuse
-from workers.scoring.verdict import labelled
+from workers.scoring.fusion import Judgement, TextBehaviour, fuse
 
 SCORES = st.integers(0, 10_000).map(lambda n: n / 10_000) | st.sampled_from([0.3999, 0.4, 0.5, 0.7])
-MAYBE = st.none() | SCORES
 RESTED = Behaviour(sleep_hours=8.5, sleep_quality=9)
 
 
@@ -35,7 +33,6 @@ def test_the_fused_score_lies_between_its_inputs(text, behaviour):
 
 def test_nothing_given_has_no_score_and_needs_no_reason(scorer):
     assert scorer(Context()) == Judgement(None, None, None)
-    assert combined(None, None, None) is None
 
 
 def test_both_inputs_are_scored_as_each_is_alone(scorer, of_text):
@@ -53,38 +50,3 @@ def test_threads_sharing_a_scorer_get_the_same_results(scorer):
     contexts = [Context(text="I am worried. " * n, behaviour=RESTED) for n in range(1, 17)]
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(scorer, contexts)) == list(map(scorer, contexts))
-
-
-@pytest.mark.parametrize("which", range(3))
-@given(SCORES)
-def test_a_lone_input_is_the_headline(which, score):
-    assert combined(*(score if index == which else None for index in range(3))) == score
-
-
-@pytest.mark.parametrize("which", range(3))
-@settings(max_examples=300)
-@given(st.tuples(MAYBE, MAYBE, MAYBE), SCORES, SCORES)
-def test_more_stressed_evidence_never_lowers_the_headline(which, inputs, one, other):
-    calmer, tenser = (
-        combined(*inputs[:which], score, *inputs[which + 1 :]) for score in sorted((one, other))
-    )
-    assert 0 <= calmer <= tenser <= 1
-
-
-@given(SCORES, SCORES.filter(lambda score: score >= 0.5))
-def test_adding_a_stressed_input_never_lowers_the_headline(first, added):
-    assert combined(first, added, None) >= first
-    assert combined(added, first, None) >= first
-    assert combined(first, None, added) >= first
-
-
-def test_a_calm_face_and_stressed_words_meet_in_the_middle():
-    assert combined(0.05, 0.95, None) == 0.5
-
-
-@settings(max_examples=300)
-@given(SCORES, MAYBE, SCORES)
-def test_behaviour_never_changes_the_label_that_other_evidence_gives(video, text, behaviour):
-    without, nudged = combined(video, text, None), combined(video, text, behaviour)
-    assert labelled(nudged).label == labelled(without).label
-    assert nudged == pytest.approx(without, abs=BEHAVIOUR_NUDGE + 1e-9)

@@ -22,6 +22,9 @@ def test_an_upload_gives_the_documented_analysis(server, clip):
         "frames_analysed": 10,
         "face_coverage": 1,
         "max_faces": 1,
+        "start_s": 0,
+        "track": 0,
+        "tracks": 1,
     }
     weighting = analysis["methods"]["emotion_weighting"]
     assert sum(weighting["emotions"].values()) == pytest.approx(1, abs=1e-3)
@@ -68,6 +71,7 @@ def test_no_face_is_a_200_with_no_score(server, tmp_path):
         "score": None,
         "reason": "no_face",
         "confidence": None,
+        "sign": None,
     }
 
 

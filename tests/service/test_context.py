@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from benchmarks.server import serving
-from tests.media import astronaut, encoded, scenery, write_photo
+from tests.media import SHARED, astronaut, encoded, needs_shared, scenery, write_photo
 from tests.service.calls import eventually, post, problem, stresslens
 from tests.service.test_stream import stream
 
@@ -20,6 +20,7 @@ TIRED = {
     "heart_rate": 88,
     "steps": 3000,
 }
+NO_SIGNS = dict.fromkeys(("face", "words", "voice", "pulse", "behaviour"))
 RANGES = {
     "sleep_hours": "0 to 24",
     "sleep_quality": "1 to 10",
@@ -46,14 +47,29 @@ def test_text_alone_is_the_headline(server, text, label):
         "score": said["text"],
         "reason": None,
         "confidence": None,
+        "sign": "words",
+    }
+    assert result["explanation"] == {
+        "shares": {"text": 1, "behaviour": 0},
+        "episodes": [],
+        "signs": NO_SIGNS | {"words": {"score": said["text"], "label": label}},
     }
     assert (said["behaviour"], said["alpha"], result["warnings"]) == (None, 1, [])
     assert result["methods"]["fuse"] is None
 
 
-def test_behaviour_alone_is_said_to_be_weak(server):
-    result = score(server, behaviour=TIRED).json()
-    assert result["stress"]["score"] == result["methods"]["text_behaviour"]["behaviour"] > 0.5
+@pytest.mark.parametrize("day", [TIRED, {"sleep_hours": 8}])
+def test_behaviour_alone_is_unknown_and_its_number_stays_under_methods(server, day):
+    result = score(server, behaviour=day).json()
+    assert result["stress"] == {
+        "label": "unknown",
+        "score": None,
+        "reason": "behaviour_alone",
+        "confidence": None,
+        "sign": None,
+    }
+    assert 0 < result["methods"]["text_behaviour"]["behaviour"] < 1
+    assert result["explanation"] == {"shares": {}, "episodes": [], "signs": NO_SIGNS}
     assert codes(result) == ["behaviour_alone"]
 
 
@@ -81,6 +97,7 @@ def test_what_cannot_be_judged_is_unknown_and_says_why(server, body, reason):
         "score": None,
         "reason": reason,
         "confidence": None,
+        "sign": None,
     }
     assert (result["methods"]["text_behaviour"], codes(result)) == (None, [reason])
 
@@ -127,7 +144,14 @@ def test_every_interface_gives_the_same_result(server, clip, tmp_path):
     assert upload["methods"] == plain["methods"] | {
         "text_behaviour": alone["methods"]["text_behaviour"]
     }
-    assert plain["stress"]["score"] < upload["stress"]["score"] < alone["stress"]["score"]
+    assert upload["stress"] == alone["stress"] | {"confidence": plain["stress"]["confidence"]}
+    of_face = plain["explanation"]["signs"]
+    assert of_face == NO_SIGNS | {"face": {"score": plain["stress"]["score"], "label": "low"}}
+    assert upload["explanation"]["signs"] == alone["explanation"]["signs"] | {
+        "face": of_face["face"]
+    }
+    for own in (upload["windows"][0], upload["people"][0]):
+        assert (own["stress"]["sign"], own["explanation"]["signs"]) == ("face", of_face)
     assert (upload["windows"], upload["people"]) == (plain["windows"], plain["people"])
 
     printed = stresslens("analyze", clip, "--json", "--summary", tmp_path / "a.csv", *options)
@@ -147,7 +171,10 @@ def test_every_interface_gives_the_same_result(server, clip, tmp_path):
     assert live.windows[0]["stress"]["label"] == "low"
     for result in (live.windows[1], streamed):
         assert result["methods"]["text_behaviour"] == alone["methods"]["text_behaviour"]
-        assert result["stress"]["score"] == pytest.approx(upload["stress"]["score"], abs=0.02)
+        assert result["stress"] == upload["stress"]
+        signs = result["explanation"]["signs"]
+        assert signs["words"] == alone["explanation"]["signs"]["words"]
+        assert signs["face"]["label"] == "low"
 
 
 def test_with_no_face_text_is_scored_and_the_result_says_so(server, tmp_path):
@@ -157,6 +184,17 @@ def test_with_no_face_text_is_scored_and_the_result_says_so(server, tmp_path):
     assert codes(result) == ["face_not_scored"]
     result = post(server, photo, text="???").json()
     assert (result["stress"]["reason"], codes(result)) == ("no_face", ["no_words"])
+    result = post(server, photo, behaviour=json.dumps(TIRED)).json()
+    assert (result["stress"]["reason"], codes(result)) == ("no_face", ["behaviour_alone"])
+
+
+@needs_shared
+@pytest.mark.parametrize("text", ["I had a sandwich for lunch", "I am fine"])
+def test_calm_words_do_not_lower_a_crying_face(server, text):
+    crying = SHARED / "clips" / "crying_then_smiling.mp4"
+    plain, said = (post(server, crying, fps="2", text=each).json() for each in ("", text))
+    assert said["stress"] == plain["stress"]
+    assert said["stress"]["score"] > 0.3 > said["explanation"]["signs"]["words"]["score"]
 
 
 @pytest.mark.parametrize(

@@ -203,6 +203,7 @@ def test_a_stream_with_no_frames_is_unknown(server):
         "score": None,
         "reason": "no_face",
         "confidence": None,
+        "sign": None,
     }
 
 

@@ -24,7 +24,6 @@ from tests.media import (
 from tests.service.calls import post, problem, stresslens
 from tests.service.test_stream import refusal, stream
 from workers.scoring.episodes import Episodes
-from workers.scoring.fusion import combined, pulls
 
 PAIR = np.hstack([astronaut(), man()])
 CRYING = SHARED / "clips" / "crying_then_smiling.mp4"
@@ -141,14 +140,6 @@ def test_episodes_lie_apart_and_hold_their_peaks(runs):
     for each in found:
         inside = scores[round(8 * each.start_s) : round(8 * each.end_s)]
         assert 0.4 <= each.peak == max(inside) == scores[round(8 * each.peak_s)]
-
-
-@given(*[st.floats(0, 1)] * 3)
-def test_an_input_with_no_pull_could_be_left_out(video, text, behaviour):
-    if not pulls(video, text, behaviour)[0]:
-        assert combined(0.5, text, behaviour) == pytest.approx(
-            combined(video, text, behaviour), abs=2e-4
-        )
 
 
 def test_a_stream_calibrates_and_names_everyone(server):

@@ -12,6 +12,7 @@ from workers.analysis import (
     Notice,
     Person,
     Signals,
+    Signs,
     Stress,
     Video,
 )
@@ -39,7 +40,8 @@ class _Results:
     def of(cls, subject: Subject, scorer: Scorer) -> Self:
         tally = subject.tally
         (stress, methods), signals = scorer.conclude(tally.scored), tally.measured.signals
-        explanation = Explanation(scorer.shares(tally.scored), list(tally.episodes.found()))
+        episodes = list(tally.episodes.found())
+        explanation = Explanation(scorer.shares(tally.scored), episodes, Signs.of_face(stress))
         return cls(stress, methods, signals, explanation, subject.baseline(stress, signals))
 
 
@@ -48,9 +50,8 @@ def conclude(source: str, facts: Facts, said: Said, panel: Panel, scorer: Scorer
     tally, face = subject.tally, _Results.of(subject, scorer)
     if not found and panel.roster.first_boxes:
         face = replace(face, stress=Stress("unknown", None, "no_such_face"))
-    overall = said.beside(face.stress, face.methods)
+    overall = said.beside(face.stress, face.methods, face.explanation)
     coverage, frames = round(tally.seen.coverage, DIGITS), tally.timeline.count
-    shares = said.shares(face.stress, face.explanation.shares)
     return Analysis(
         source=source,
         person=panel.chosen if found else None,
@@ -58,7 +59,7 @@ def conclude(source: str, facts: Facts, said: Said, panel: Panel, scorer: Scorer
         video=_video(facts, frames, coverage),
         methods=overall.methods,
         signals=face.signals,
-        explanation=replace(face.explanation, shares=shares),
+        explanation=overall.explanation,
         windows=[
             replace(each, stress_change=subject.change(each.stress)) for each in tally.windows
         ],

@@ -91,9 +91,8 @@ class Live:
         subject = self.subject
         assert subject.rolling
         window = subject.rolling.window()
-        overall = self._scored(context).beside(window.stress, window.methods)
         change = subject.change(window.stress)
-        return replace(window, stress=overall.stress, methods=overall.methods, stress_change=change)
+        return replace(self._scored(context).beside_window(window), stress_change=change)
 
     def finish(self, context: Context) -> Analysis:
         timeline = self.subject.tally.timeline

@@ -1,13 +1,24 @@
-"""The overall result: the face's, joined with text and behaviour, or theirs alone."""
+"""The overall result: the strongest of the signs from the face, the text and behaviour."""
 
 from dataclasses import replace
 
-from workers.analysis import BehaviourReason, Methods, Notice, Score, Stress, TextReason
+from workers.analysis import (
+    BehaviourReason,
+    Explanation,
+    Methods,
+    Notice,
+    Reason,
+    Score,
+    SignName,
+    Signs,
+    Stress,
+    TextReason,
+    WindowExplanation,
+    WindowResult,
+)
 from workers.context import Context
 from workers.models import Models
-from workers.scoring.fusion import combined, pulls
-from workers.scoring.verdict import labelled
-from workers.scoring.weighting import DIGITS
+from workers.scoring.signs import strongest
 
 WHY_NOT: dict[TextReason | BehaviourReason, str] = {
     "empty_text": "The text was not scored, as it is empty.",
@@ -15,6 +26,10 @@ WHY_NOT: dict[TextReason | BehaviourReason, str] = {
     "not_english": "The text was not scored, as it does not seem to be English.",
     "too_little_behaviour": "Behaviour was not scored, as too few of its fields were given.",
 }
+BEHAVIOUR_ALONE = Notice(
+    "behaviour_alone",
+    "Behaviour alone gives no label, as its model has not been shown to work on real people.",
+)
 
 
 class Said:
@@ -23,41 +38,55 @@ class Said:
     def __init__(self, context: Context, models: Models) -> None:
         self._versions = models.versions
         self._scores = None
+        self._signs = Signs()
         self._reasons: list[TextReason | BehaviourReason] = []
         if context.given:
             judged = models.context_scorer(context)
             self._scores = judged.scores
+            self._signs = models.context_scorer.signs(judged)
             self._reasons = [each for each in (judged.text_reason, judged.behaviour_reason) if each]
 
     def alone(self) -> Score:
-        reason = self._reasons[0] if self._reasons else None
-        return self._joined(Stress("unknown", None, reason), Methods(), [])
+        reason: Reason | None = "behaviour_alone" if self._scores else None
+        if self._reasons:
+            reason = self._reasons[0]
+        return self._joined(Stress("unknown", None, reason), Methods(), Explanation({}, []), [])
 
-    def beside(self, face: Stress, methods: Methods) -> Score:
+    def beside(
+        self, face: Stress, methods: Methods, explanation: Explanation | None = None
+    ) -> Score:
+        """The arguments are the face's own results. Without `explanation` it has no shares."""
         notices = []
-        if self._scores and face.score is None:
+        if face.score is None and strongest(self._signs):
             message = f"No face was scored ({face.reason}), so the video has no part in the score."
             notices.append(Notice("face_not_scored", message))
-        return self._joined(face, methods, notices)
+        return self._joined(face, methods, explanation or Explanation({}, []), notices)
 
-    def shares(self, face: Stress, of_face: dict[str, float]) -> dict[str, float]:
-        """The face's methods divide the face's part among themselves."""
-        if not (scores := self._scores):
-            return of_face
-        video, text, behaviour = pulls(face.score, scores.text, scores.behaviour)
-        parts = {name: video * share for name, share in of_face.items()}
-        parts |= {"text": text, "behaviour": behaviour}
-        total = sum(parts.values())
-        return {name: round(part / total, DIGITS) for name, part in parts.items() if total}
+    def beside_window(self, face: WindowResult) -> WindowResult:
+        """A stream's window, with the signs from what was said beside the face's own."""
+        overall = self.beside(face.stress, face.methods)
+        explanation = WindowExplanation(overall.explanation.signs)
+        return replace(
+            face, stress=overall.stress, methods=overall.methods, explanation=explanation
+        )
 
-    def _joined(self, stress: Stress, methods: Methods, notices: list[Notice]) -> Score:
+    def _joined(
+        self, stress: Stress, methods: Methods, explanation: Explanation, notices: list[Notice]
+    ) -> Score:
         notices = [*notices, *(Notice(reason, WHY_NOT[reason]) for reason in self._reasons)]
-        if scores := self._scores:
-            if stress.score is None and scores.text is None:
-                message = "The score rests on behaviour alone, which is very weak evidence."
-                notices.append(Notice("behaviour_alone", message))
-            score = combined(stress.score, scores.text, scores.behaviour)
-            assert score is not None
-            stress = replace(labelled(score), confidence=stress.confidence)
-            methods = replace(methods, text_behaviour=scores)
-        return Score(stress, methods, notices, self._versions)
+        signs = replace(self._signs, face=Signs.of_face(stress).face)
+        if found := strongest(signs):
+            name, sign = found
+            stress = Stress(sign.label, sign.score, None, stress.confidence, name)
+            if self._scores:
+                explanation = replace(explanation, shares=_shares(name, explanation.shares))
+        elif self._scores:
+            notices.append(BEHAVIOUR_ALONE)
+        methods = replace(methods, text_behaviour=self._scores)
+        return Score(stress, methods, replace(explanation, signs=signs), notices, self._versions)
+
+
+def _shares(sign: SignName, of_face: dict[str, float]) -> dict[str, float]:
+    """The sign that set the score has all of it. The face's methods divide the face's part."""
+    shares = of_face if sign == "face" else dict.fromkeys(of_face, 0.0)
+    return shares | {"text": float(sign == "words"), "behaviour": float(sign == "behaviour")}

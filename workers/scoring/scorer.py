@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from models_onnx import fuse, stg_tcn
-from workers.analysis import Fuse, Methods, StgTcn, Stress, WindowResult
+from workers.analysis import Fuse, Methods, Signs, StgTcn, Stress, WindowExplanation, WindowResult
 from workers.scoring.evidence import Evidence
 from workers.scoring.footage import Footage
-from workers.scoring.verdict import METHODS, Verdict, labelled, method_scores
+from workers.scoring.signs import as_sign
+from workers.scoring.verdict import METHODS, Verdict, method_scores
 from workers.scoring.weighting import DIGITS, describe, named
 from workers.signals.trace import Measured
 
@@ -37,13 +38,13 @@ class Scorer:
         )
 
     def conclude(self, judged: Evidence) -> tuple[Stress, Methods]:
-        if not (face_s := judged.face_s):
+        face_s = judged.face_s
+        if not (sign := as_sign(judged.stress_s / face_s if face_s else None, self.verdict.reach)):
             return Stress("unknown", None, judged.reason), Methods()
         emotions = (judged.emotions_s / face_s).astype(np.float32)
         probability = round(judged.fuse_s / face_s, DIGITS)
         classes = named(stg_tcn.LABELS, (judged.stg_tcn_s / face_s).astype(np.float32))
-        confidence = round(judged.confidence, 2)
-        return replace(labelled(judged.stress_s / face_s), confidence=confidence), Methods(
+        return Stress(sign.label, sign.score, None, round(judged.confidence, 2), "face"), Methods(
             describe(emotions, self.verdict.thresholds),
             Fuse(fuse.LABELS[probability >= 0.5], probability),
             StgTcn(max(classes, key=lambda label: classes[label]), classes),
@@ -58,4 +59,8 @@ class Scorer:
         self, start_s: float, end_s: float, judged: Evidence, measured: Measured
     ) -> WindowResult:
         start_s, end_s, face_s = (round(each, 3) for each in (start_s, end_s, judged.face_s))
-        return WindowResult(start_s, end_s, face_s, *self.conclude(judged), measured.signals)
+        stress, methods = self.conclude(judged)
+        explanation = WindowExplanation(Signs.of_face(stress))
+        return WindowResult(
+            start_s, end_s, face_s, stress, methods, measured.signals, explanation=explanation
+        )

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from models_onnx.arrays import Floats
 from models_onnx.folder import ModelError, ModelFolder
-from models_onnx.manifest import Calibration
+from models_onnx.manifest import Calibration, Reach
 from workers.analysis import Label, Stress
 from workers.scoring.weighting import DIGITS, STATES, state_scores
 
@@ -41,6 +41,7 @@ class Verdict:
     calibration: Calibration
     combination: Calibration = WEIGHTING_ALONE
     fitted_on: tuple[str, ...] = ()
+    reach: Reach = "high"
 
     @classmethod
     def of(cls, folder: ModelFolder) -> Self:
@@ -52,15 +53,16 @@ class Verdict:
             raise ModelError(f"{folder.path} must hold a calibration that rises with {WEIGHTING}.")
         if not _rises(combination, METHODS):
             raise ModelError(f"The combination in {folder.path} must rise with its methods.")
-        return cls(
-            manifest.thresholds, calibration, combination, tuple(manifest.fitted_on.values())
-        )
+        fitted_on, reach = tuple(manifest.fitted_on.values()), manifest.effective_reach
+        return cls(manifest.thresholds, calibration, combination, fitted_on, reach)
 
     @cached_property
     def scale(self) -> str:
         """Changes whenever the same face could get another score."""
         curves = [each.model_dump() for each in (self.calibration, self.combination)]
-        described = json.dumps([curves, sorted(self.fitted_on)], sort_keys=True)
+        # An uncapped verdict adds nothing, so that the profiles which users hold stay comparable.
+        cap = [] if self.reach == "high" else [self.reach]
+        described = json.dumps([curves, sorted(self.fitted_on), *cap], sort_keys=True)
         return hashlib.sha256(described.encode()).hexdigest()[:12]
 
     @property
@@ -69,7 +71,7 @@ class Verdict:
 
     @property
     def card_fields(self) -> dict[str, Any]:
-        return {n: getattr(self, n) for n in ("thresholds", "calibration", "combination")}
+        return {n: getattr(self, n) for n in ("thresholds", "calibration", "combination", "reach")}
 
     def of_faces(self, emotions: Floats) -> Floats:
         """For each face's probabilities (..., 8), the chance that people call it distressed."""
