@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterator
 from dataclasses import asdict, fields
+from typing import get_args
 
 from workers.analysis import (
     Analysis,
@@ -14,6 +15,7 @@ from workers.analysis import (
     Methods,
     Person,
     Signals,
+    SignName,
     TextBehaviour,
 )
 from workers.scoring.verdict import METHODS
@@ -33,7 +35,8 @@ _SCORES = (
     *(f"state_{state}" for state in STATES),
     *(f"state_{state}_flagged" for state in STATES),
 )
-FRAME_COLUMNS = (
+_SIGNS = {name: f"sign_{name}" for name in get_args(SignName)}
+_FRAME_COLUMNS = (
     "source",
     "t_s",
     "stress",
@@ -44,10 +47,9 @@ FRAME_COLUMNS = (
     "eye_openness",
     *_POSE,
 )
-SUMMARY_COLUMNS = (
+_SUMMARY_COLUMNS = (
     *("source", "label", "score", "reason"),
     *("duration_s", "width", "height", "frames_analysed", "face_coverage", "max_faces"),
-    *("start_s", "track", "tracks"),
     *_SCORES,
     *("fuse_label", "fuse_probability"),
     *("stg_tcn_label", "stg_tcn_low", "stg_tcn_medium", "stg_tcn_high"),
@@ -57,13 +59,23 @@ SUMMARY_COLUMNS = (
 )
 
 
+def frame_columns(*own: str) -> tuple[str, ...]:
+    """New columns go last, after the caller's `own`, so that a released one keeps its place."""
+    return (*_FRAME_COLUMNS, *own, "reason")
+
+
+def summary_columns(*own: str) -> tuple[str, ...]:
+    """New columns go last here too."""
+    return (*_SUMMARY_COLUMNS, *own, "start_s", "track", "tracks", "sign", *_SIGNS.values())
+
+
 def as_text(text: str) -> str:
     """Keep a spreadsheet from running `text` as a formula."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def timeline_csv(analysis: Analysis) -> bytes:
-    writer = csv.DictWriter(file := io.StringIO(), FRAME_COLUMNS)
+    writer = csv.DictWriter(file := io.StringIO(), frame_columns())
     writer.writeheader()
     source = as_text(analysis.source)
     writer.writerows(row | {"source": source} for row in frame_rows(analysis))
@@ -77,6 +89,7 @@ def frame_rows(analysis: Analysis) -> Iterator[Cells]:
     for person, timeline in timelines:
         for moment in timeline:
             row: Cells = {"source": analysis.source, "t_s": moment.t_s, "stress": moment.stress}
+            row["reason"] = moment.reason
             if face := moment.face:
                 row |= dict(zip(_BOX, face.box, strict=True)) | _scores(face)
                 row |= {
@@ -114,6 +127,8 @@ def _result(result: Analysis | Person) -> Cells:
     cells |= {name: getattr(result.signals.head_pose, name, None) for name in _POSE}
     cells |= {name: getattr(result.baseline, name, None) for name in _CHANGES}
     cells |= {f"share_{name}": share for name, share in result.explanation.shares.items()}
+    for name, column in _SIGNS.items():
+        cells[column] = getattr(getattr(result.explanation.signs, name), "score", None)
     # With its unit, so that a spreadsheet does not take "3-12" for a date.
     spans = (f"{each.start_s:g}s-{each.end_s:g}s" for each in result.explanation.episodes)
     return cells | {"episodes": " ".join(spans)}

@@ -8,7 +8,7 @@ from service.cli.files import Input
 from service.cli.output import OutputError
 from service.cli.report import Report
 from service.cli.table import Table
-from service.rows import FRAME_COLUMNS, SUMMARY_COLUMNS, frame_rows, summary_rows
+from service.rows import frame_columns, frame_rows, summary_columns, summary_rows
 from workers.analysis import Analysis
 
 
@@ -25,10 +25,10 @@ class Ledger:
         if len(set(paths)) < len(paths):
             raise OutputError("--csv, --summary and --report must name different files.")
         self._frames = outputs.frames and Table(
-            outputs.frames, (*FRAME_COLUMNS, "path"), ("source", "t_s", "path")
+            outputs.frames, frame_columns("path"), ("source", "t_s", "path")
         )
         self._summary = outputs.summary and Table(
-            outputs.summary, (*SUMMARY_COLUMNS, "fps", "error", "path"), ("source", "label", "path")
+            outputs.summary, summary_columns("fps", "error", "path"), ("source", "label", "path")
         )
         self._report = outputs.report and Report(outputs.report)
         done = set()

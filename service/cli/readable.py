@@ -1,6 +1,9 @@
 """A result in a few lines, for a person at a terminal."""
 
-from workers.analysis import Analysis, Methods, Reason, Score, Stress, Video
+import math
+from typing import get_args
+
+from workers.analysis import Analysis, Methods, Reason, Score, SignName, Signs, Stress, Video
 
 REASONS: dict[Reason, str] = {
     "no_face": "no face was found",
@@ -12,13 +15,16 @@ REASONS: dict[Reason, str] = {
     "face_turned": "the face is turned away",
     "face_covered": "the face is covered",
     "too_blurred": "the face is blurred",
+    "behaviour_alone": "behaviour alone is too weak a sign for a label",
 }
 
 
 def readable(result: Analysis | Score) -> str:
-    rows = {"stress": _stress(result.stress, result.methods)}
+    rows = {"stress": _stress(result.stress)}
+    if result.stress.sign:
+        rows["signs"] = _signs(result.explanation.signs)
     if isinstance(result, Analysis):
-        rows["video"] = _video(result.video)
+        rows["video"] = _video(result.video, result.stress.confidence)
     rows |= _methods(result.methods)
     if isinstance(result, Analysis):
         rows |= {name: text for name, text in _beside(result).items() if text}
@@ -27,19 +33,37 @@ def readable(result: Analysis | Score) -> str:
     return "\n".join([title, *(f"  {name:10}{text}" for name, text in [*rows.items(), *warnings])])
 
 
-def _stress(stress: Stress, methods: Methods) -> str:
-    if stress.reason:
-        return f"{stress.label} ({stress.reason}: {REASONS.get(stress.reason, 'see the warning')})"
-    subject = "stress" if methods.text_behaviour else "visible distress"
-    sure = "" if stress.confidence is None else f", confidence {stress.confidence:.0%}"
-    return f"{stress.label} ({stress.score:.2f}: an estimate of {subject}, not a diagnosis){sure}"
+def _stress(stress: Stress) -> str:
+    if stress.score is None:
+        why = stress.reason and REASONS.get(stress.reason)
+        return f"{stress.label} ({stress.reason}: {why or 'see the warning'})"
+    subject = "visible distress" if stress.sign in ("face", None) else "stress"
+    estimate = f"{_score(stress.score)}: an estimate of {subject}, not a diagnosis"
+    set_by = f", set by the {stress.sign}" if stress.sign else ""
+    return f"{stress.label} ({estimate}){set_by}"
 
 
-def _video(video: Video) -> str:
-    return (
-        f"{video.duration_s:.1f} s, {video.width}x{video.height}, "
-        f"frames analysed: {video.frames_analysed}, face in view: {video.face_coverage:.0%}"
-    )
+def _score(score: float) -> str:
+    """Rounded down, as on the page, so that a capped 0.6999 is not shown as "moderate (0.70)"."""
+    return f"{math.floor(score * 100 + 1e-6) / 100:.2f}"
+
+
+def _signs(signs: Signs) -> str:
+    present = ((name, sign) for name in get_args(SignName) if (sign := getattr(signs, name)))
+    return ", ".join(f"{name} {_score(sign.score)} ({sign.label})" for name, sign in present)
+
+
+def _video(video: Video, usable_share: float | None) -> str:
+    parts = [f"{video.duration_s:.1f} s", f"{video.width}x{video.height}"]
+    if video.tracks > 1:
+        parts.append(f"track {video.track} (of 0 to {video.tracks - 1})")
+    parts += [
+        f"frames analysed: {video.frames_analysed}",
+        f"face in view: {video.face_coverage:.0%}",
+    ]
+    if usable_share is not None:
+        parts.append(f"usable face: {usable_share:.0%}")
+    return ", ".join(parts)
 
 
 def _beside(analysis: Analysis) -> dict[str, str]:
@@ -62,9 +86,10 @@ def _beside(analysis: Analysis) -> dict[str, str]:
         "baseline": "" if change is None else f"{change:+.2f} from this person's rest",
     }
     for person in analysis.people if len(analysis.people) > 1 else ():
-        result = f": {_stress(person.stress, Methods())}" if person.stress else ""
+        result = f": {_stress(person.stress)}" if person.stress else ""
+        still = ", a still picture" if person.still else ""
         rows[f"person {person.id}"] = (
-            f"seen for {person.seen_s:.1f} s, first at {person.box}{result}"
+            f"seen for {person.seen_s:.1f} s, first at {person.box}{still}{result}"
         )
     return rows
 
