@@ -217,6 +217,15 @@ def quality(
 
 
 @app.command()
+def appearance(data: Data, out: Out, effort: Effort = 1, version: Version = "custom") -> None:
+    """Build the descriptor that tells the people in one recording apart."""
+    with _training(data, FACE_FILES[3:]):
+        from exporters.appearance.build import build
+
+        _show([build(data, out, effort, version)])
+
+
+@app.command()
 def text(
     data: Data,
     out: Out,

@@ -1,9 +1,11 @@
 """From a PyTorch module to one self-contained ONNX file."""
 
+import tempfile
 from pathlib import Path
 
 import onnx
 import torch
+from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 
 
@@ -27,3 +29,16 @@ def to_onnx(module: nn.Module, graph: Path, *inputs: tuple[Tensor, dict[int, str
     ):
         part.ClearField("metadata_props")
     onnx.save(model, graph)
+
+
+def to_int8_onnx(module: nn.Module, graph: Path, *inputs: tuple[Tensor, dict[int, str]]) -> None:
+    """Export as `to_onnx` does, with the matrix products in 8 bits."""
+    with tempfile.TemporaryDirectory() as scratch:
+        full = Path(scratch, "full.onnx")
+        to_onnx(module, full, *inputs)
+        model = onnx.load(full)
+    # The quantiser infers shapes itself, and refuses a graph whose stated ones differ.
+    model.graph.ClearField("value_info")
+    # Without VNNI, x86 adds pairs of uint8 x int8 products in 16 bits, which can saturate.
+    # `reduce_range` keeps the weights within 64 of zero, where 2 * 255 * 64 still fits.
+    quantize_dynamic(model, graph, weight_type=QuantType.QInt8, per_channel=True, reduce_range=True)

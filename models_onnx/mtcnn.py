@@ -12,6 +12,7 @@ from models_onnx.runtime import PLAIN, Runtime
 
 CELL_PX = 12
 CELL_STRIDE_PX = 2
+ONET_PX = 48
 PYRAMID_STEP = 0.709
 # The first two are facenet-pytorch's. Its last is 0.7, but a false face costs more than a late one.
 MIN_PROBABILITY = (0.6, 0.7, 0.9)
@@ -39,12 +40,16 @@ class Mtcnn:
             boxes = _squared(_shifted(boxes[keep], offsets[keep]))
         if not len(boxes):
             return []
-        offsets, points, scores = self._onet(_crops(rgb, boxes, 48))
+        offsets, points, scores = self._onet(_crops(rgb, boxes, ONET_PX))
         eyes = points.reshape(-1, 2, 5)[:, :, :2].transpose(0, 2, 1)
         eyes = boxes[:, None, :2] + eyes * _sizes(boxes)[:, None]
         boxes = _shifted(boxes, offsets)
         keep = _suppress(boxes, scores, MIN_PROBABILITY[2], 0.7, of_smaller=True)
         return [Detection(boxes[i], eyes[i]) for i in keep]
+
+    def probability(self, crop: Pixels) -> float:
+        """The last network's belief that an RGB crop (48, 48, 3) shows a face."""
+        return float(self._onet(crop[np.newaxis])[2][0])
 
     def _propose(self, rgb: Pixels, min_face_px: float) -> Floats:
         size = np.array(rgb.shape[1::-1])

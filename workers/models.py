@@ -8,6 +8,7 @@ from typing import Self
 
 import cv2
 
+from models_onnx.appearance import AppearanceModel
 from models_onnx.devices import ENGINE_CACHE, Device
 from models_onnx.dlib_points import DlibPoints
 from models_onnx.emotion import EmotionModel
@@ -19,6 +20,7 @@ from models_onnx.mtcnn import Mtcnn
 from models_onnx.quality import QualityModel
 from models_onnx.runtime import PLAIN, Runtime, find_device, providers
 from models_onnx.stg_tcn import StgTcnModel
+from workers.ingest.identities import Identities
 from workers.ingest.observation import Observer
 from workers.ingest.tracker import Tracker
 from workers.scoring.fusion import ContextScorer
@@ -31,6 +33,7 @@ NAMES = (
     "mtcnn",
     "face_mesh",
     "quality",
+    "appearance",
     "emotion",
     "fuse",
     "stg_tcn",
@@ -97,6 +100,7 @@ class Models:
         else:
             self.mesh = FaceMesh(found.folders["face_mesh"], runtime)
         self.quality = QualityModel(found.folders["quality"], runtime)
+        self.appearance = AppearanceModel(found.folders["appearance"], runtime)
         self.emotion = EmotionModel(found.folders["emotion"], runtime)
         self.scorer = Scorer(
             FuseModel(found.folders["fuse"], runtime),
@@ -106,7 +110,7 @@ class Models:
 
     def observer(self, size_px: int | None = None) -> Observer:
         """For one recording."""
-        tracker = Tracker(self.detector, self.mesh)
+        tracker = Tracker(self.detector, self.mesh, Identities(self.appearance, self.quality))
         return Observer(tracker, self.quality, size_px or self.emotion.size_px)
 
     @cached_property
@@ -116,7 +120,7 @@ class Models:
 
     def complete(self) -> Self:
         """Load now what would wait for its first use, so that a fault in it shows now."""
-        _ = self.context_scorer
+        _ = self.context_scorer, self.appearance.session
         return self
 
 

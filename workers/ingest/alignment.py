@@ -1,11 +1,12 @@
 """Where a face is, as an upright square, and its crop. Training and serving share this code."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
+from models_onnx import appearance
 from models_onnx.arrays import Floats, Pixels
 from workers.ingest.picture import Picture
 
@@ -21,6 +22,8 @@ FLAT_LIFT_IN_SIDES = 0.105
 # FERPlus has no finer detail than this across a face, so served faces get none either.
 DETAIL_PX = 48
 MAX_OVERSAMPLE = 6
+# A wider crop than this tells people apart no better, and takes in the room that they share.
+HEAD_IN_SIDES = 1.3
 # The mesh point at each of iBUG's 68 landmarks.
 MESH_68 = (
     *(127, 93, 132, 58, 172, 136, 149, 176, 152, 400, 378, 365, 397, 288, 361, 323, 356),  # jaw
@@ -47,6 +50,18 @@ class Square:
         half = size_px / 2
         left, top = self.x - half * (cos - sin), self.y - half * (sin + cos)
         return np.array([[cos, -sin, left], [sin, cos, top], [0, 0, 1]], np.float32)
+
+    @property
+    def up_rad(self) -> float:
+        """The quarter turn that is nearest to its angle."""
+        return round(2 * self.angle_rad / math.pi) * math.pi / 2
+
+    def apart(self, other: "Square") -> float:
+        """The distance between the two centres, in sides of the larger square."""
+        return math.hypot(self.x - other.x, self.y - other.y) / max(self.side, other.side)
+
+    def overlaps(self, other: "Square") -> bool:
+        return self.apart(other) < 1
 
 
 def is_flat(mesh: Floats) -> bool:
@@ -98,6 +113,17 @@ def aligned_colour(picture: Picture, square: Square) -> Pixels:
     # Bilinear sampling sees every pixel down to half size.
     oversample = math.ceil(min(square.side / DETAIL_PX, MAX_OVERSAMPLE) / 2)
     return picture.rgb(square.to_picture(DETAIL_PX), (DETAIL_PX, DETAIL_PX), oversample)
+
+
+def aligned_head(picture: Picture, square: Square, margin: float = 1) -> Pixels:
+    """The appearance model's input: the face with its hairline and ears, in RGB.
+
+    A `margin` above 1 takes in that much more around it, at the same scale.
+    """
+    size_px = round(margin * appearance.SIZE_PX)
+    head = replace(square, side=margin * HEAD_IN_SIDES * square.side)
+    oversample = min(math.ceil(head.side / size_px), MAX_OVERSAMPLE)
+    return picture.rgb(head.to_picture(size_px), (size_px, size_px), oversample)
 
 
 def aligned_points(mesh: Floats, square: Square) -> Floats:

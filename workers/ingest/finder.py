@@ -29,30 +29,33 @@ def find_faces(
     picture: Picture,
     faces_across: float,
     known: Sequence[Square] = (),
-    tilt_deg: float = 0,
+    turn_deg: float = 0,
 ) -> list[Square]:
     """For each face, largest first, the square in which to fit the mesh.
 
-    The `known` faces are painted over, as confirming them again would be most of the work.
+    The `known` faces are painted over, as confirming them again would be most of the work. The
+    picture is turned anticlockwise by `turn_deg` for the search.
     """
     width, height = picture.size
     short_side = max(min(width, height), max(width, height) / MAX_ASPECT)
     shrink = max(short_side / faces_across / FACE_PX, 0.75)
     size = (max(round(width / shrink), 1), max(round(height / shrink), 1))
     overview = picture.rgb(scaling(shrink, shrink), size, oversample=2 if shrink > 2 else 1)
-    overview = _brightened(overview)
+    overview = brightened(overview)
     for square in known:
         centre = (round(square.x / shrink), round(square.y / shrink))
         cv2.circle(overview, centre, round(square.side / shrink / 2), (128, 128, 128), cv2.FILLED)
-    turn = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), tilt_deg, 1)
-    if tilt_deg:
-        overview = np.asarray(cv2.warpAffine(overview, turn, size), np.uint8)
+    turn = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), turn_deg, 1)
+    if turn_deg:
+        turned_size = size[::-1] if round(turn_deg / 90) % 2 else size
+        turn[:, 2] += np.subtract(turned_size, size) / 2
+        overview = np.asarray(cv2.warpAffine(overview, turn, turned_size), np.uint8)
     back = np.asarray(shrink * cv2.invertAffineTransform(turn), np.float32)
     squares = [_search_square(face, back, shrink) for face in model(overview, FACE_PX)]
     return sorted(squares, key=lambda square: -square.side)
 
 
-def _brightened(rgb: Pixels) -> Pixels:
+def brightened(rgb: Pixels) -> Pixels:
     """MTCNN misses half of the faces in a picture at a fifth of its brightness."""
     highlight = float(np.percentile(rgb[::4, ::4], 98))
     gain = min(HIGHLIGHT / max(highlight, 1), MAX_GAIN)
@@ -63,7 +66,8 @@ def _search_square(face: Detection, back: Floats, scale: float) -> Square:
     """`back` (2, 3) maps what was searched to the picture, and enlarges it by `scale`."""
     corners = face.box.reshape(2, 2)
     x, y = (back[:, :2] @ corners.mean(axis=0) + back[:, 2]).tolist()
-    dx, dy = (back[:, :2] @ (face.eyes[1] - face.eyes[0])).tolist()
+    across, down = (face.eyes[1] - face.eyes[0]).tolist()
+    dx, dy = (back[:, :2] @ [abs(across), down]).tolist()
     # MTCNN's box takes in more forehead than the mesh does, so it needs less margin.
     side = 1.35 * scale * float((corners[1] - corners[0]).max())
-    return Square(x, y, side, math.atan2(dy, abs(dx)))
+    return Square(x, y, side, math.atan2(dy, dx))

@@ -79,8 +79,9 @@ class Observer:
         people = {person: self._aligned(faces[person], picture) for person in sorted(faces)}
         if people:
             return Scene(frame.t_s, people, "other_face")
-        if strangers := self.tracker.strangers:
-            return Scene(frame.t_s, people, strangers[0].fault or "other_face")
+        if unidentified := self.tracker.unidentified:
+            first = unidentified[0]
+            return Scene(frame.t_s, people, first.face.fault or first.flaw or "other_face")
         thumbnail = picture.grey(scaling(picture.size[0] / 32, picture.size[1] / 32), (32, 32))
         return Scene(frame.t_s, people, "too_dark" if is_dark(thumbnail) else "no_face")
 

@@ -1,15 +1,16 @@
 """One face in one frame: where it is, how it looks, and whether it can be scored."""
 
-from dataclasses import dataclass
-from typing import Literal, Self
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from models_onnx.arrays import Pixels
+from models_onnx.arrays import Floats, Pixels
 from workers.ingest.alignment import Square, aligned_square
 from workers.ingest.decode import Frame
 from workers.ingest.landmarks import Landmarks
-from workers.ingest.look import Look, sketch
 
 Fault = Literal["face_too_small", "too_dark"]
 
@@ -17,27 +18,42 @@ Fault = Literal["face_too_small", "too_dark"]
 MIN_FACE_PX = 32
 # Of 255. It is held against the brightest parts, so that dark skin in fair light is far above it.
 MIN_HIGHLIGHT = 24
+THUMBNAIL_PX = 24
 
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
-    t_s: float
+    frame: Frame
     landmarks: Landmarks
     square: Square  # aligned
-    look: Look
+    # The `shading` of a thumbnail. It is enough to notice a change, but not to tell people apart.
+    pattern: Floats
     fault: Fault | None
 
     @classmethod
     def of(cls, frame: Frame, landmarks: Landmarks) -> Self:
         square = aligned_square(landmarks.mesh)
-        grey = sketch(frame.picture, square)
+        inner = replace(square, side=0.9 * square.side).to_picture(THUMBNAIL_PX)
+        grey = frame.picture.grey(inner, (THUMBNAIL_PX, THUMBNAIL_PX), oversample=4)
         fault: Fault | None = None
         if square.side < MIN_FACE_PX:
             fault = "face_too_small"
         elif is_dark(grey):
             fault = "too_dark"
-        return cls(frame.t_s, landmarks, square, Look.of(grey, frame.picture, square), fault)
+        return cls(frame, landmarks, square, shading(grey).ravel(), fault)
 
 
 def is_dark(grey: Pixels) -> bool:
     return bool(np.count_nonzero(grey >= MIN_HIGHLIGHT) < 0.02 * grey.size)
+
+
+def shading(grey: Pixels) -> Floats:
+    """A face's light and shade without its lighting, `standardised`."""
+    shade = np.log(grey + np.float32(8))
+    return standardised(cv2.GaussianBlur(shade, (0, 0), 0.7) - cv2.GaussianBlur(shade, (0, 0), 3))
+
+
+def standardised(values: NDArray[Any]) -> Floats:
+    """Give the values zero mean and unit length, so that a dot product is a correlation."""
+    centred = values - values.mean()
+    return np.asarray(centred / (np.linalg.norm(centred) + 1e-6), np.float32)

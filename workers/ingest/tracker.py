@@ -1,15 +1,17 @@
 """Following everyone through a recording: detect rarely, track always."""
 
 import math
+from collections.abc import Iterator
 from itertools import combinations
 
 from models_onnx.face_mesh import Landmarker
 from models_onnx.mtcnn import Mtcnn
 from workers.ingest.decode import Frame
 from workers.ingest.finder import QUICK, THOROUGH, TILTS_DEG, find_faces
-from workers.ingest.landmarks import acquire, fit
+from workers.ingest.identities import MAX_PEOPLE, Identities, Track
+from workers.ingest.landmarks import fit
+from workers.ingest.orientation import fit_upright
 from workers.ingest.sighting import Sighting
-from workers.ingest.track import Track, apart
 
 # Seconds between searches: while everyone is followed, while someone is not, and for small faces.
 CHECK_EVERY_S = 2.0
@@ -17,123 +19,147 @@ SEEK_EVERY_S = 0.5
 THOROUGH_EVERY_S = 10.0
 # Just after a loss the face is likely to be back at once, so every frame is searched.
 EAGER_S = 0.5
-# In face widths: two sightings this near each other are one face, and this near they overlap.
+# In face widths: two sightings this near each other are one face.
 SAME_FACE = 0.4
-OVERLAP = 1.0
 # In search squares: a mesh that moved more than this was fitted off centre, and is fitted again.
 JUMP = 0.1
-# A followed face that is this much more like someone else has become theirs.
-MORE_ALIKE = 0.1
-CUT_OFF = 0.1
-# These bound the work in a crowd: faces at once, and people in all.
-MAX_FACES = 16
-MAX_PEOPLE = 64
+# A change is one minus the correlation of a face's patterns in two frames. It is sudden if it is
+# this many times the usual one, within these bounds. Two London Set people differ by 0.07 or more.
+SUDDEN = 4
+SUDDEN_FROM, SUDDEN_BY = 0.065, 0.35
+# The detector weighs a bounded number of candidates, so after this many faces it is run again.
+CROWD = 12
+# A meeting's gallery shows up to 49.
+MAX_FACES = 64
 
 Faces = dict[int, Sighting]  # by person
 
 
 class Tracker:
-    """People are numbered as they appear, and the largest first among those who appear together."""
-
-    def __init__(self, detector: Mtcnn, mesh: Landmarker) -> None:
+    def __init__(self, detector: Mtcnn, mesh: Landmarker, identities: Identities) -> None:
         self._detector = detector
         self._mesh = mesh
+        self._identities = identities
         self._tracks: list[Track] = []
-        self._searched_s = self._thorough_s = self._lost_s = -math.inf
+        self._last_s = self._searched_s = self._thorough_s = -math.inf
+        self._lost_s = self._turned_s = -math.inf
         self._smallest_px = math.inf
-        # As of the last search: faces too small or dark to be told apart, or past MAX_PEOPLE.
-        self.strangers: list[Sighting] = []
+        self._up_deg = 0  # the quarter turn that brought the last faces upright
+        self._unusable: list[Sighting] = []  # too small or dark to follow, as of the last search
         self.max_faces = 0  # in view at once
+        self.max_left_out = 0  # at once, while others were followed
+
+    @property
+    def unidentified(self) -> list[Track]:
+        """The faces in view that have no person's number."""
+        waiting = [track for track in self._tracks if track.person is None]
+        return [*waiting, *(Track(face, face.frame.t_s) for face in self._unusable)]
 
     def follow(self, frame: Frame) -> Faces:
-        expected = [person for person, track in enumerate(self._tracks) if track.in_view]
-        faces = {person: face for person in expected if (face := self._step(frame, person))}
-        self._drop_doubles(faces)
-        if len(faces) < len(expected):
+        expected = len(self._tracks)
+        self._tracks = [track for track in self._tracks if self._step(frame, track)]
+        self._drop_doubles()
+        if len(self._tracks) < expected:
             self._lost_s = frame.t_s
-        if self._search_due(frame.t_s, len(faces)):
-            self._search(frame, faces)
-        for person, track in enumerate(self._tracks):
-            track.in_view = False
-            if face := faces.get(person):
-                near = sum(apart(face.square, each.square) < OVERLAP for each in faces.values())
-                track.see(face, crowded=near > 1)
+        if self._search_due(frame.t_s):
+            self._search(frame)
+        self._identities.update(self._tracks, frame.t_s, frame.t_s - self._last_s)
+        self._last_s = frame.t_s
+        faces = {track.person: track.face for track in self._tracks if track.person is not None}
+        if len(self._identities) == MAX_PEOPLE:
+            self.max_left_out = max(self.max_left_out, len(self._tracks) - len(faces))
         return faces
 
-    def _step(self, frame: Frame, person: int) -> Sighting | None:
-        track = self._tracks[person]
-        square = track.last.landmarks.search_square
+    def _step(self, frame: Frame, track: Track) -> bool:
+        """Move the track on to this frame, and return whether its face is still there."""
+        square = track.face.landmarks.search_square
         landmarks = fit(self._mesh, frame.picture, square)
         moved = landmarks.search_square
-        if (
-            landmarks.present
-            and max(apart(moved, square), abs(1 - moved.side / square.side)) > JUMP
-        ):
+        if landmarks.present and max(moved.apart(square), abs(1 - moved.side / square.side)) > JUMP:
             landmarks = fit(self._mesh, frame.picture, moved)
         if not landmarks.present:
-            return None
-        # After a cut, a quick pan or a crossing, the mesh is content with whoever is there.
+            return False
         face = Sighting.of(frame, landmarks)
-        if not track.resembles(face):
-            return None
-        # Any change of person is a change from the last frame, which is far cheaper to check.
-        if len(self._tracks) > 1 and not face.look.repeats(track.last.look):
-            likeness = max(each.likeness(face) for each in self._tracks)
-            if likeness > track.likeness(face) + MORE_ALIKE:
-                return None
-        return face
+        change = 1 - float(face.pattern @ track.face.pattern)
+        # After a cut, a quick pan or a crossing, the mesh is content with whoever is there.
+        sudden = change > min(max(SUDDEN * track.usual_change, SUDDEN_FROM), SUDDEN_BY)
+        if sudden and not self._identities.continues(track, face):
+            return False
+        track.face, track.usual_change = face, 0.7 * track.usual_change + 0.3 * change
+        return True
 
-    def _drop_doubles(self, faces: Faces) -> None:
+    def _drop_doubles(self) -> None:
         """When one person passes behind another, both meshes end up on the face in front."""
-        for pair in combinations(list(faces), 2):
-            a, b = (faces.get(person) for person in pair)
-            if a and b and apart(a.square, b.square) < SAME_FACE:
-                del faces[min(pair, key=lambda each: self._tracks[each].likeness(faces[each]))]
+        for pair in combinations(list(self._tracks), 2):
+            if pair[0].face.square.apart(pair[1].face.square) < SAME_FACE and all(
+                track in self._tracks for track in pair
+            ):
+                self._tracks.remove(min(reversed(pair), key=self._fit_to_person))
 
-    def _search_due(self, t_s: float, found: int) -> bool:
-        if found and found == len(self._tracks):
+    def _fit_to_person(self, track: Track) -> float:
+        if track.person is None:
+            return -math.inf
+        return self._identities.similarity(track.person, track.face)
+
+    def _search_due(self, t_s: float) -> bool:
+        if self._tracks and self._lost_s < t_s and len(self._tracks) >= len(self._identities):
             return t_s - self._searched_s >= CHECK_EVERY_S
         return t_s - self._lost_s <= EAGER_S or t_s - self._searched_s >= SEEK_EVERY_S
 
-    def _search(self, frame: Frame, faces: Faces) -> None:
-        seen = list(faces.values())
-        known = [face.square for face in seen]
-        found = find_faces(self._detector, frame.picture, self._fineness(frame), known)
-        for tilt_deg in TILTS_DEG if self._thorough_s == frame.t_s and not seen else ():
-            found = found or find_faces(self._detector, frame.picture, QUICK, tilt_deg=tilt_deg)
-        for square in found[: MAX_FACES - len(seen)]:
-            # A face counts only if the mesh agrees with the detector.
-            landmarks = acquire(self._mesh, frame.picture, square)
-            if landmarks.present:
-                face = Sighting.of(frame, landmarks)
-                if all(apart(face.square, other.square) > SAME_FACE for other in seen):
-                    seen.append(face)
-        if seen:
-            self._smallest_px = min(face.square.side for face in seen)
-        self.max_faces = max(self.max_faces, len(seen))
-        self._name(sorted(seen[len(known) :], key=lambda face: -face.square.side), faces, frame)
+    def _search(self, frame: Frame) -> None:
+        self._unusable, fineness = [], self._fineness(frame)
+        searched_deg, left_out = self._up_deg, self._find(frame, fineness, self._up_deg)
+        for other_fineness, turn_deg in self._other_ways(frame):
+            if self._tracks or self._unusable:
+                break
+            left_out = self._find(frame, other_fineness, turn_deg)
+        if seen := self._in_view():
+            largest = max(seen, key=lambda face: face.square.side)
+            self._up_deg = round(math.degrees(largest.square.up_rad)) % 360
+            if self._up_deg != searched_deg:
+                left_out = self._find(frame, fineness, self._up_deg)
+            self._smallest_px = min(face.square.side for face in self._in_view())
+        self.max_faces = max(self.max_faces, len(self._in_view()) + left_out)
+        if self._tracks:
+            self.max_left_out = max(self.max_left_out, len(self._unusable) + left_out)
 
-    def _name(self, new: list[Sighting], faces: Faces, frame: Frame) -> None:
-        """Give each new face to the lost person with the best claim, or else a new number."""
-        claims = [
-            (track.claim(face), person, face)
-            for person, track in enumerate(self._tracks)
-            for face in new
-            if person not in faces and track.resembles(face)
-        ]
-        for _, person, face in sorted(claims, key=lambda each: -each[0]):
-            if person not in faces and face in new:
-                faces[person] = face
-                new.remove(face)
-        self.strangers, lost = [], len(faces) < len(self._tracks)
-        for face in new:
-            # Half a face resembles nobody, and may well be someone who is coming back.
-            entering = lost and face.landmarks.share_outside(frame.picture.size) > CUT_OFF
-            if face.fault or entering or len(self._tracks) == MAX_PEOPLE:
-                self.strangers.append(face)
+    def _other_ways(self, frame: Frame) -> Iterator[tuple[float, int]]:
+        """The fineness and turn of each search that is worth a try now, if no face is in view."""
+        t_s, turns_deg = frame.t_s, [(self._up_deg + each) % 360 for each in (90, 270, 180)]
+        if self._thorough_s == t_s:
+            yield from ((QUICK, self._up_deg + tilt_deg) for tilt_deg in TILTS_DEG)
+        if self._lost_s == t_s or t_s - self._turned_s >= CHECK_EVERY_S:
+            self._turned_s = t_s
+            yield from ((self._usual_fineness(frame), turn_deg) for turn_deg in turns_deg)
+        # A photo has one chance. A video's later searches for small faces try one turn each.
+        if self._last_s == -math.inf:
+            yield from ((THOROUGH, turn_deg) for turn_deg in turns_deg)
+        elif self._thorough_s == t_s and not self._identities:
+            yield THOROUGH, turns_deg[int(t_s // THOROUGH_EVERY_S) % 3]
+
+    def _find(self, frame: Frame, fineness: float, turn_deg: int) -> int:
+        """Start a track for each new face, and return how many there is no room for."""
+        while True:
+            known = [face.square for face in self._in_view()]
+            found = find_faces(self._detector, frame.picture, fineness, known, turn_deg)
+            for index, square in enumerate(found):
+                if len(self._in_view()) == MAX_FACES:
+                    return len(found) - index
+                # A face counts only if the mesh agrees with the detector.
+                if landmarks := fit_upright(self._detector, self._mesh, frame.picture, square):
+                    self._take_up(Sighting.of(frame, landmarks))
+            if len(self._in_view()) - len(known) < CROWD:
+                return 0
+
+    def _take_up(self, face: Sighting) -> None:
+        if all(face.square.apart(other.square) > SAME_FACE for other in self._in_view()):
+            if face.fault:
+                self._unusable.append(face)
             else:
-                faces[len(self._tracks)] = face
-                self._tracks.append(Track(face))
+                self._tracks.append(Track(face, face.frame.t_s))
+
+    def _in_view(self) -> list[Sighting]:
+        return [*(track.face for track in self._tracks), *self._unusable]
 
     def _fineness(self, frame: Frame) -> float:
         """Search finely now and then, and otherwise just finely enough for the faces last seen."""
@@ -141,4 +167,7 @@ class Tracker:
         if frame.t_s - self._thorough_s >= THOROUGH_EVERY_S:
             self._thorough_s = frame.t_s
             return THOROUGH
+        return self._usual_fineness(frame)
+
+    def _usual_fineness(self, frame: Frame) -> float:
         return min(max(QUICK, min(frame.picture.size) / (0.7 * self._smallest_px)), THOROUGH)

@@ -1,0 +1,107 @@
+"""How often one person is split, or two are merged: `python -m benchmarks.people DATA`.
+
+DATA holds `calm_faces`, and the videos in `clips` and `expressive`.
+"""
+
+import argparse
+import csv
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from benchmarks.pulse import read
+from benchmarks.timing import head, row
+from models_onnx.arrays import Pixels
+from workers.ingest.decode import Frame
+from workers.ingest.picture import Picture
+from workers.models import Models, ModelSet
+
+FPS = 10
+TURN_FRAMES = 2 * FPS
+ONE_PERSON = (
+    *("clips/crying_then_smiling.mp4", "clips/webcam_a.mp4", "clips/webcam_b.mp4"),
+    *("clips/talking_a.mp4", "clips/talking_b.mp4"),
+    *(f"expressive/face_{number}.mp4" for number in (3, 9, 13)),
+)
+Turn = list[Pixels]
+
+
+def ids_of(turns: Sequence[Turn], gap_frames: int, models: Models) -> list[int | None]:
+    """The id that is seen most in each turn, with an empty picture between the turns."""
+    observe, found, index = models.observer(), [], 0
+    for turn in turns:
+        seen: Counter[int] = Counter()
+        for image in [*turn, *[np.full_like(turn[0], 128)] * gap_frames]:
+            seen.update(list(observe(Frame(index / FPS, Picture.of(image))).people))
+            index += 1
+        found.append(seen.most_common(1)[0][0] if seen else None)
+    return found
+
+
+def relit(turn: Turn, rng: np.random.Generator) -> Turn:
+    """Under a lamp of another strength and colour, from one side."""
+    side = 1 + rng.uniform(-0.5, 0.5) * np.linspace(-1, 1, turn[0].shape[1])[:, None]
+    gains = np.float32(rng.uniform(0.45, 1.3) * np.exp(rng.normal(0, 0.1, 3)) * side)
+    return [np.asarray((image * gains).clip(0, 255), np.uint8) for image in turn]
+
+
+def swaying(photo: Pixels, rng: np.random.Generator) -> Turn:
+    turn, size = [], photo.shape[1::-1]
+    for angle, x, y in rng.normal(0, 0.4, (TURN_FRAMES, 3)).cumsum(axis=0):
+        move = cv2.getRotationMatrix2D((size[0] / 2 + 9 * x, size[1] + 9 * y), angle, 1)
+        moved = cv2.warpAffine(photo, move, size, borderMode=cv2.BORDER_REPLICATE)
+        turn.append(np.asarray(moved, np.uint8))
+    return turn
+
+
+def returns(clip: Path, trials: int, rng: np.random.Generator) -> Iterator[list[Turn]]:
+    """Two stretches from anywhere in the clip that do not overlap. The second is in other light."""
+    images = [image for _, image in read(clip, FPS)]
+    while trials:
+        first, second = rng.integers(len(images) - TURN_FRAMES, size=2)
+        if abs(first - second) >= TURN_FRAMES:
+            trials -= 1
+            yield [images[first:][:TURN_FRAMES], relit(images[second:][:TURN_FRAMES], rng)]
+
+
+def held_out_people(folder: Path) -> list[list[Pixels]]:
+    """The photos of each person whom the appearance model was not fitted on."""
+    people: dict[str, list[Pixels]] = {}
+    with (folder / "labels.csv").open(encoding="utf-8-sig", newline="") as file:
+        for each in csv.DictReader(file):
+            ((_, photo),) = read(folder / each["file"], FPS)
+            people.setdefault(each["person"], []).append(photo)
+    return [people[name] for name in sorted(people)][1::2]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--trials", type=int, default=20)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    models, rng = Models(ModelSet.find()), np.random.default_rng(arguments.seed)
+    head("one person returns in other light", "trials", "split in two", "not found")
+    for name in ONE_PERSON:
+        trials = returns(arguments.data / name, arguments.trials, rng)
+        pairs = [ids_of(turns, FPS, models) for turns in trials]
+        split = sum(None not in ids and ids[0] != ids[1] for ids in pairs)
+        row(name, str(len(pairs)), str(split), str(sum(None in ids for ids in pairs)))
+    people = held_out_people(arguments.data / "calm_faces")
+    head("six people take two turns each", "people", "merged with another", "split in two")
+    for name, gap_frames in (("cut to cut", 0), ("a second apart", FPS)):
+        merged = split = 0
+        for _ in range(arguments.trials):
+            six = [people[index] for index in rng.choice(len(people), 6, replace=False)]
+            turns = [swaying(photos[turn], rng) for turn in (0, -1) for photos in six]
+            ids = ids_of(turns, gap_frames, models)
+            merged += 6 - len(set(ids[:6]) - {None})
+            split += sum(first != second for first, second in zip(ids[:6], ids[6:], strict=True))
+        row(name, str(6 * arguments.trials), str(merged), str(split))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The `appearance` model: a descriptor of a head, from DINOv2."""

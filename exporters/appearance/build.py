@@ -1,0 +1,98 @@
+"""Fitting, exporting and measuring the `appearance` model."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+import torch
+from pydantic import JsonValue
+from sklearn.metrics import roc_auc_score
+
+from exporters.appearance.augment import INPUT, MARGIN, varied
+from exporters.appearance.network import BLOCKS, ENCODER, AppearanceNet
+from exporters.own.entries import DataError
+from exporters.third_party.source import packaged_file
+from exporters.torch_export import to_int8_onnx
+from models_onnx.appearance import AppearanceModel
+from models_onnx.arrays import Floats, Pixels
+from models_onnx.face_mesh import FaceMesh
+from models_onnx.folder import ModelError, ModelFolder
+from models_onnx.manifest import Card
+from models_onnx.mtcnn import Mtcnn
+from workers.ingest.alignment import aligned_head, aligned_square
+from workers.ingest.decode import Recording
+from workers.ingest.finder import QUICK, find_faces
+from workers.ingest.landmarks import acquire
+
+VARIANTS_PER_PHOTO = 32
+# The int8 graph's descriptors must have at least this cosine with the network's.
+MIN_AGREEMENT = 0.95
+
+
+def build(data: Path, out: Path, effort: float, version: str) -> ModelFolder:
+    """Every second person is fitted on, and the others measure the result."""
+    people = _read_heads(data / "calm_faces")
+    fitted, held_out = people[::2], people[1::2]
+    if len(held_out) < 2:
+        raise DataError("The appearance model needs photos of at least four people.")
+    network, rng = AppearanceNet(), np.random.default_rng(0)
+    count = max(round(effort * VARIANTS_PER_PHOTO), 2)
+    variants = (np.stack([varied(head, rng) for head in heads * count]) for heads in fitted)
+    network.fit([network.rows(torch.from_numpy(each)) for each in variants])
+
+    (folder := out / "appearance").mkdir(parents=True, exist_ok=True)
+    samples = torch.from_numpy(np.stack([heads[0][INPUT] for heads in held_out]))
+    to_int8_onnx(network.eval(), folder / "model.onnx", (samples[:1], {}))
+    notice = f"Cut down and quantised from {ENCODER}, by Meta AI, which is under this licence:\n\n"
+    apache = packaged_file("huggingface_hub", "LICENSE").read_text(encoding="utf-8")
+    (folder / "LICENSE").write_text(notice + apache, encoding="utf-8")
+    card = Card(
+        name=folder.name,
+        version=version,
+        description=f"The first {BLOCKS} blocks of DINOv2 in int8: a descriptor of a head, which "
+        "tells the people in one recording apart. It is too weak for face recognition.",
+        training_data=f"{ENCODER} (Oquab et al. 2023), which learned from web images with no "
+        f"labels. Its output is whitened on {len(fitted)} people's photos with made-up poses and "
+        "light. The shipped model's are from the London Set (DeBruine and Jones 2017).",
+        licence="DINOv2: Apache-2.0, see LICENSE in the model's folder. London Set: CC BY 4.0.",
+        input="uint8 RGB (1, 112, 112, 3), from workers.ingest.alignment.aligned_head.",
+    )
+    model = AppearanceModel(ModelFolder.seal(folder, card))
+    exported = np.array([model(head) for head in samples.numpy()])
+    if (agreement := (exported * network(samples).numpy()).sum(axis=1).min()) < MIN_AGREEMENT:
+        raise ModelError(f"The export differs from its network: their cosine is {agreement:.3f}.")
+    results = _measure(model, held_out, rng)
+    return ModelFolder.seal(folder, card.model_copy(update={"results": results}))
+
+
+def _read_heads(folder: Path) -> list[list[Pixels]]:
+    """Each person's heads, with `MARGIN`."""
+    detector, mesh = Mtcnn(ModelFolder.find("mtcnn")), FaceMesh(ModelFolder.find("face_mesh"))
+    people: dict[str, list[Pixels]] = {}
+    with (folder / "labels.csv").open(encoding="utf-8-sig", newline="") as file:
+        for row in csv.DictReader(file):
+            (frame,) = Recording(folder / row["file"], fps=1, max_duration_s=1).frames()
+            if not (found := find_faces(detector, frame.picture, QUICK)):
+                raise DataError(f"{folder / row['file']} cannot be used: no_face.")
+            square = aligned_square(acquire(mesh, frame.picture, found[0]).mesh)
+            people.setdefault(row["person"], []).append(aligned_head(frame.picture, square, MARGIN))
+    return [people[name] for name in sorted(people)]
+
+
+def _measure(
+    model: AppearanceModel, people: list[list[Pixels]], rng: np.random.Generator
+) -> dict[str, JsonValue]:
+    """Match each person's first photo with variants of everyone's last photo."""
+    known = [heads[0][INPUT] for heads in people]
+    probes = [varied(heads[-1], rng) for heads in people for _ in range(4)]
+    same = np.eye(len(people)).repeat(4, axis=1).ravel()
+
+    def pixels(head: Pixels) -> Floats:
+        centred = head.ravel() - head.mean()
+        return np.asarray(centred / np.linalg.norm(centred), np.float32)
+
+    figures: dict[str, JsonValue] = {"people": len(people)}
+    for name, describe in (("auc", model), ("baseline_auc_of_raw_pixels", pixels)):
+        first, second = (np.array([describe(head) for head in each]) for each in (known, probes))
+        figures[name] = round(float(roc_auc_score(same, (first @ second.T).ravel())), 4)
+    return {"held_out_people_in_made_up_poses_and_light": figures}

@@ -1,0 +1,112 @@
+"""How each person has looked in this recording, to know them again when they return.
+
+Views and their descriptors live in memory until the recording ends. They are never stored or
+returned.
+"""
+
+import math
+
+import numpy as np
+
+from models_onnx.appearance import AppearanceModel
+from models_onnx.arrays import Floats, Pixels
+from models_onnx.quality import QualityModel
+from workers.ingest.alignment import Square, aligned_colour, aligned_head, aligned_points
+from workers.ingest.pose import pose_of
+from workers.ingest.quality import quality
+from workers.ingest.sighting import Sighting, standardised
+
+# Any two faces are less alike when their poses or light differ, or when one is not clear. These
+# allowances give that back, so that one bound serves every case. They were set on pairs of faces
+# from the development clips and the London Set.
+POSE_ALLOWANCE, FULL_POSE_CHANGE_DEG = 0.24, 20
+LIGHT_ALLOWANCE, FULL_LIGHT_CHANGE = 0.1, 0.2
+UNCLEAR_ALLOWANCE = 0.12
+# Other hair, clothes or surroundings count against a match, by this much for each unit of their
+# correlation. The same ones count for nothing, as people share a room.
+SURROUNDINGS_WEIGHT = 0.22
+SURROUNDINGS_PX = 8
+# A face is cut off when this share of its landmarks is outside the picture.
+CUT_OFF = 0.05
+MAX_VIEWS = 10
+# A face whose pattern correlates this well with a view's adds nothing to the gallery.
+REPEATED = 0.85
+# One comparison describes at most this many of a gallery's views, as each takes about 5 ms.
+MAX_DESCRIBED = 4
+
+
+class View:
+    """One face in one frame. It is described only when it is first compared."""
+
+    def __init__(self, face: Sighting, model: AppearanceModel, quality_model: QualityModel) -> None:
+        picture, square = face.frame.picture, face.square
+        self._model = model
+        self._head: Pixels | None = aligned_head(picture, square)
+        self._descriptor: Floats = np.empty(0, np.float32)
+        self._surroundings = _surroundings(face)
+        points = aligned_points(face.landmarks.mesh, square)
+        self._pose = pose_of(points, square.angle_rad - square.up_rad)
+        found = quality(quality_model, aligned_colour(picture, square), *self._pose[:2])
+        self.flaw = found if isinstance(found, str) else None
+        self.clear = found == 1 and face.landmarks.share_outside(picture.size) < CUT_OFF
+        self.pattern = face.pattern
+
+    @property
+    def described(self) -> bool:
+        return self._head is None
+
+    @property
+    def descriptor(self) -> Floats:
+        if self._head is not None:
+            self._descriptor, self._head = self._model(self._head), None
+        return self._descriptor
+
+    def similarity(self, other: "View") -> float:
+        """About 0.45 for two people in one room, and 0.8 for one person."""
+        pose_change = math.dist(self._pose, other._pose)
+        light_change = float(np.median(np.abs(self._surroundings - other._surroundings)))
+        correlation = float(standardised(self._surroundings) @ standardised(other._surroundings))
+        return (
+            float(self.descriptor @ other.descriptor)
+            + POSE_ALLOWANCE * min(pose_change / FULL_POSE_CHANGE_DEG, 1)
+            + LIGHT_ALLOWANCE * min(light_change / FULL_LIGHT_CHANGE, 1)
+            + UNCLEAR_ALLOWANCE * (not (self.clear and other.clear))
+            - SURROUNDINGS_WEIGHT * (1 - correlation)
+        )
+
+
+def _surroundings(face: Sighting) -> Floats:
+    """The logarithms of a few colours of the head, the shoulders and what is behind them."""
+    x, y, side, up_rad = face.square.x, face.square.y, face.square.side, face.square.up_rad
+    drop = 0.3 * side
+    around = Square(x - drop * math.sin(up_rad), y + drop * math.cos(up_rad), 2.6 * side, up_rad)
+    size = SURROUNDINGS_PX, SURROUNDINGS_PX
+    colours = face.frame.picture.rgb(around.to_picture(SURROUNDINGS_PX), size, oversample=6)
+    return np.log(colours.ravel() + np.float32(16))
+
+
+class Gallery:
+    """A few views of one person, as unlike each other as possible."""
+
+    def __init__(self, first: View) -> None:
+        self._views = [first]
+
+    def best_correlation(self, face: Sighting) -> float:
+        return max(float(face.pattern @ view.pattern) for view in self._views)
+
+    def add(self, view: View) -> None:
+        """If that makes one view too many, the most redundant of the older ones goes."""
+        self._views.append(view)
+        if len(self._views) > MAX_VIEWS:
+            patterns = np.stack([each.pattern for each in self._views])
+            del self._views[int(np.triu(patterns @ patterns.T, 1).max(axis=1)[:-1].argmax())]
+
+    def similarity(self, view: View, enough: float = math.inf) -> float:
+        """Compare the cheapest and likeliest views first, and stop at one that is `enough`."""
+        nearest = sorted(self._views, key=lambda each: -float(each.pattern @ view.pattern))
+        costly = [each for each in nearest[:MAX_DESCRIBED] if not each.described]
+        best = max((view.similarity(each) for each in nearest if each.described), default=-math.inf)
+        for each in costly:
+            if best < enough:
+                best = max(best, view.similarity(each))
+        return best

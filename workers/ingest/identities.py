@@ -1,0 +1,145 @@
+"""Deciding who each followed face is: someone who was seen before, or a new person."""
+
+import math
+from dataclasses import dataclass
+from itertools import count
+
+from models_onnx.appearance import AppearanceModel
+from models_onnx.quality import QualityModel
+from workers.ingest.alignment import Square
+from workers.ingest.appearance import REPEATED, UNCLEAR_ALLOWANCE, Gallery, View
+from workers.ingest.quality import Flaw
+from workers.ingest.sighting import Sighting
+
+# The bound on `View.similarity` when one person is out of view, which about one pair in a hundred
+# of the London Set's people passes. Each further person is another chance of a false match, so the
+# bound rises with the logarithm of their number, up to the second figure.
+SAME_PERSON, SAME_AMONG_MANY = 0.645, 0.72
+RISE = 0.035
+# A face that misses the bound by less than this is watched for a while before it is a new person.
+DOUBTFUL = 0.15
+# Above this, no further view needs to be compared.
+CERTAIN = 0.8
+# How long a doubtful face is watched, if it is clear and if it is not, and how often it is tried.
+WATCH_CLEAR_S, WATCH_UNCLEAR_S = 0.3, 1.0
+RETRY_S = 0.15
+# Being within one face width of where someone was just lost settles a tie, as between twins.
+PLACE_BONUS = 0.1
+PLACE_KEPT_S = 5.0
+VIEW_EVERY_S = 0.3
+# A face in a single frame that lasts less than this is a false find, or as good as one.
+GLIMPSE_S = 0.5
+# This bounds the memory of a recording or stream.
+MAX_PEOPLE = 200
+
+
+def is_glimpse(frames: int, seen_s: float) -> bool:
+    return frames == 1 and round(seen_s, 3) < GLIMPSE_S
+
+
+@dataclass(eq=False)
+class Track:
+    """A face that is followed from frame to frame. `person` is None until it is identified."""
+
+    face: Sighting
+    started_s: float
+    person: int | None = None
+    tried_s: float = -math.inf
+    flaw: Flaw | None = None  # at the last try to identify it
+    usual_change: float = 0.0  # of its pattern, from one frame to the next
+
+
+@dataclass
+class _Person:
+    gallery: Gallery
+    square: Square
+    seen_s: float
+    view_added_s: float
+    frames: int = 0
+
+
+class Identities:
+    """People are numbered as they appear, and the largest first among those who appear together."""
+
+    def __init__(self, appearance: AppearanceModel, quality: QualityModel) -> None:
+        self._appearance = appearance
+        self._quality = quality
+        self._people: dict[int, _Person] = {}
+
+    def __len__(self) -> int:
+        return len(self._people)
+
+    def similarity(self, person: int, face: Sighting) -> float:
+        return self._people[person].gallery.similarity(self._view(face), CERTAIN)
+
+    def continues(self, track: Track, face: Sighting) -> bool:
+        """Whether `face` still shows the track's person, after a sudden change in its look."""
+        view = self._view(face)
+        if track.person is not None:
+            gallery = self._people[track.person].gallery
+            if gallery.similarity(view, SAME_AMONG_MANY) >= SAME_AMONG_MANY:
+                return True
+        return view.similarity(self._view(track.face)) >= SAME_AMONG_MANY
+
+    def _view(self, face: Sighting) -> View:
+        return View(face, self._appearance, self._quality)
+
+    def update(self, tracks: list[Track], t_s: float, gap_s: float) -> None:
+        """Identify the tracks that need it. `gap_s` is the time since the frame before."""
+        waiting = [each for each in tracks if each.person is None and t_s - each.tried_s >= RETRY_S]
+        if waiting:
+            self._identify(waiting, self._absent(tracks), t_s, gap_s)
+        for track in tracks:
+            if track.person is not None:
+                crowded = any(
+                    each is not track and track.face.square.overlaps(each.face.square)
+                    for each in tracks
+                )
+                self._remember(self._people[track.person], track.face, crowded=crowded)
+        for number, person in self._absent(tracks).items():
+            if is_glimpse(person.frames, t_s - person.seen_s):
+                del self._people[number]
+
+    def _absent(self, tracks: list[Track]) -> dict[int, _Person]:
+        in_view = {track.person for track in tracks}
+        return {number: each for number, each in self._people.items() if number not in in_view}
+
+    def _identify(
+        self, tracks: list[Track], absent: dict[int, _Person], t_s: float, gap_s: float
+    ) -> None:
+        views = {track: self._view(track.face) for track in tracks}
+        bound = min(SAME_PERSON + RISE * math.log(len(absent) or 1), SAME_AMONG_MANY)
+        claims, watch_s = [], dict.fromkeys(tracks, 0.0)
+        for track, view in views.items():
+            track.tried_s = t_s
+            track.flaw = view.flaw
+            # A face that cannot be scored gets no allowance, as it loses nothing by waiting.
+            least = bound + UNCLEAR_ALLOWANCE * bool(view.flaw)
+            for number, person in absent.items():
+                similarity = person.gallery.similarity(view, CERTAIN)
+                if similarity >= least:
+                    placed = t_s - person.seen_s < PLACE_KEPT_S
+                    placed &= track.face.square.overlaps(person.square)
+                    claims.append((similarity + PLACE_BONUS * placed, number, track))
+                elif not view.clear or similarity >= least - DOUBTFUL:
+                    watch_s[track] = WATCH_CLEAR_S if view.clear else WATCH_UNCLEAR_S
+        for _, number, track in sorted(claims, key=lambda claim: -claim[0]):
+            if track.person is None and absent.pop(number, None):
+                track.person = number
+        for track in sorted(tracks, key=lambda each: -each.face.square.side):
+            # Waiting costs nothing while the face cannot be scored, and too much at a low rate.
+            early = gap_s < GLIMPSE_S and t_s - track.started_s < watch_s[track]
+            wait = bool(absent) and (early or track.flaw)
+            if track.person is None and not wait and len(self._people) < MAX_PEOPLE:
+                track.person = next(number for number in count() if number not in self._people)
+                gallery = Gallery(views[track])
+                self._people[track.person] = _Person(gallery, track.face.square, t_s, t_s)
+
+    def _remember(self, person: _Person, face: Sighting, *, crowded: bool) -> None:
+        """A view that has a part of someone else in it is not kept."""
+        t_s = face.frame.t_s
+        person.square, person.seen_s, person.frames = face.square, t_s, person.frames + 1
+        due = not (crowded or face.fault) and t_s - person.view_added_s >= VIEW_EVERY_S
+        if due and person.gallery.best_correlation(face) < REPEATED:
+            person.gallery.add(self._view(face))
+            person.view_added_s = t_s
