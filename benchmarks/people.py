@@ -21,6 +21,8 @@ from workers.models import Models, ModelSet
 
 FPS = 10
 TURN_FRAMES = 2 * FPS
+CROSSING_FRAMES = 5 * FPS
+TILE = (180, 240)
 ONE_PERSON = (
     *("clips/crying_then_smiling.mp4", "clips/webcam_a.mp4", "clips/webcam_b.mp4"),
     *("clips/talking_a.mp4", "clips/talking_b.mp4"),
@@ -67,6 +69,26 @@ def returns(clip: Path, trials: int, rng: np.random.Generator) -> Iterator[list[
             yield [images[first:][:TURN_FRAMES], relit(images[second:][:TURN_FRAMES], rng)]
 
 
+def portraits(clip: Path, models: Models) -> Turn:
+    """The clip's frames, cut to a tile around where its face first is."""
+    images = [image for _, image in read(clip, FPS)]
+    x, y, width, height = models.observer()(Frame(0, Picture.of(images[0]))).people[0].box
+    size, centre = (round(1.8 * width), round(2.4 * width)), (x + width / 2, y + height / 2)
+    tiles = (cv2.resize(cv2.getRectSubPix(image, size, centre), TILE) for image in images)
+    return [np.asarray(tile, np.uint8) for tile in tiles]
+
+
+def crossing(behind: Turn, in_front: Turn) -> Turn:
+    """Two tiles that swap sides. The first is hidden for about a second."""
+    images, (width, height) = [], TILE
+    places = np.linspace(0, 3 * width, len(behind), dtype=int)
+    for x, back, front in zip(places, behind, in_front, strict=True):
+        images.append(np.full((height, 4 * width, 3), 128, np.uint8))
+        images[-1][:, x : x + width] = back
+        images[-1][:, 3 * width - x : 4 * width - x] = front
+    return images
+
+
 def held_out_people(folder: Path) -> list[list[Pixels]]:
     """The photos of each person whom the appearance model was not fitted on."""
     people: dict[str, list[Pixels]] = {}
@@ -89,7 +111,17 @@ def main() -> None:
         trials = returns(arguments.data / name, arguments.trials, rng)
         pairs = [ids_of(turns, FPS, models) for turns in trials]
         split = sum(None not in ids and ids[0] != ids[1] for ids in pairs)
-        row(name, str(len(pairs)), str(split), str(sum(None in ids for ids in pairs)))
+        row(name, len(pairs), split, sum(None in ids for ids in pairs))
+    head("two people cross", "trials", "with a third id", "with one id")
+    tiles = [portraits(arguments.data / name, models) for name in ONE_PERSON if "_b" not in name]
+    counts = []
+    for _ in range(arguments.trials):
+        pair = [tiles[index] for index in rng.choice(len(tiles), 2, replace=False)]
+        parts = (each[rng.integers(len(each) - CROSSING_FRAMES) :] for each in pair)
+        images, observe = crossing(*(each[:CROSSING_FRAMES] for each in parts)), models.observer()
+        frames = (Frame(index / FPS, Picture.of(image)) for index, image in enumerate(images))
+        counts.append(len({person for frame in frames for person in observe(frame).people}))
+    row("the same clips", len(counts), sum(n > 2 for n in counts), sum(n < 2 for n in counts))
     people = held_out_people(arguments.data / "calm_faces")
     head("six people take two turns each", "people", "merged with another", "split in two")
     for name, gap_frames in (("cut to cut", 0), ("a second apart", FPS)):
@@ -100,7 +132,7 @@ def main() -> None:
             ids = ids_of(turns, gap_frames, models)
             merged += 6 - len(set(ids[:6]) - {None})
             split += sum(first != second for first, second in zip(ids[:6], ids[6:], strict=True))
-        row(name, str(6 * arguments.trials), str(merged), str(split))
+        row(name, 6 * arguments.trials, merged, split)
 
 
 if __name__ == "__main__":

@@ -60,9 +60,6 @@ class Square:
         """The distance between the two centres, in sides of the larger square."""
         return math.hypot(self.x - other.x, self.y - other.y) / max(self.side, other.side)
 
-    def overlaps(self, other: "Square") -> bool:
-        return self.apart(other) < 1
-
 
 def is_flat(mesh: Floats) -> bool:
     """Whether these are dlib's points, and not the mesh's."""

@@ -19,12 +19,12 @@ from workers.ingest.sighting import Sighting, standardised
 # Any two faces are less alike when their poses or light differ, or when one is not clear. These
 # allowances give that back, so that one bound serves every case. They were set on pairs of faces
 # from the development clips and the London Set.
-POSE_ALLOWANCE, FULL_POSE_CHANGE_DEG = 0.24, 20
-LIGHT_ALLOWANCE, FULL_LIGHT_CHANGE = 0.1, 0.2
+POSE_ALLOWANCE, FULL_POSE_CHANGE_DEG = 0.33, 25
+LIGHT_ALLOWANCE, FULL_LIGHT_CHANGE = 0.12, 0.2
 UNCLEAR_ALLOWANCE = 0.12
-# Other hair, clothes or surroundings count against a match, by this much for each unit of their
-# correlation. The same ones count for nothing, as people share a room.
-SURROUNDINGS_WEIGHT = 0.22
+# The allowances are given only as far as the hair, clothes and background agree: not at all at the
+# first of these correlations, and in full at the second.
+SURROUNDINGS_AGREE = (0.2, 0.9)
 SURROUNDINGS_PX = 8
 # A face is cut off when this share of its landmarks is outside the picture.
 CUT_OFF = 0.05
@@ -66,13 +66,13 @@ class View:
         pose_change = math.dist(self._pose, other._pose)
         light_change = float(np.median(np.abs(self._surroundings - other._surroundings)))
         correlation = float(standardised(self._surroundings) @ standardised(other._surroundings))
-        return (
-            float(self.descriptor @ other.descriptor)
-            + POSE_ALLOWANCE * min(pose_change / FULL_POSE_CHANGE_DEG, 1)
+        allowance = (
+            POSE_ALLOWANCE * min(pose_change / FULL_POSE_CHANGE_DEG, 1)
             + LIGHT_ALLOWANCE * min(light_change / FULL_LIGHT_CHANGE, 1)
             + UNCLEAR_ALLOWANCE * (not (self.clear and other.clear))
-            - SURROUNDINGS_WEIGHT * (1 - correlation)
         )
+        share = np.interp(correlation, SURROUNDINGS_AGREE, (0, 1))
+        return float(self.descriptor @ other.descriptor + share * allowance)
 
 
 def _surroundings(face: Sighting) -> Floats:

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from itertools import count
 
+import numpy as np
+
 from models_onnx.appearance import AppearanceModel
 from models_onnx.quality import QualityModel
 from workers.ingest.alignment import Square
@@ -14,18 +16,21 @@ from workers.ingest.sighting import Sighting
 # The bound on `View.similarity` when one person is out of view, which about one pair in a hundred
 # of the London Set's people passes. Each further person is another chance of a false match, so the
 # bound rises with the logarithm of their number, up to the second figure.
-SAME_PERSON, SAME_AMONG_MANY = 0.645, 0.72
+SAME_PERSON, SAME_AMONG_MANY = 0.68, 0.75
 RISE = 0.035
 # A face that misses the bound by less than this is watched for a while before it is a new person.
-DOUBTFUL = 0.15
+DOUBTFUL = 0.1
 # Above this, no further view needs to be compared.
-CERTAIN = 0.8
+CERTAIN = 0.85
 # How long a doubtful face is watched, if it is clear and if it is not, and how often it is tried.
-WATCH_CLEAR_S, WATCH_UNCLEAR_S = 0.3, 1.0
+WATCH_CLEAR_S, WATCH_UNCLEAR_S = 0.5, 1.0
 RETRY_S = 0.15
 # Being within one face width of where someone was just lost settles a tie, as between twins.
 PLACE_BONUS = 0.1
 PLACE_KEPT_S = 5.0
+# Whoever comes out from behind a face is very likely the person who just went behind one.
+HIDDEN_ALLOWANCE = 0.25
+BESIDE = 1.6  # face widths
 VIEW_EVERY_S = 0.3
 # A face in a single frame that lasts less than this is a false find, or as good as one.
 GLIMPSE_S = 0.5
@@ -46,6 +51,7 @@ class Track:
     person: int | None = None
     tried_s: float = -math.inf
     flaw: Flaw | None = None  # at the last try to identify it
+    crowded: bool = False  # whether another face is right beside it
     usual_change: float = 0.0  # of its pattern, from one frame to the next
 
 
@@ -56,6 +62,7 @@ class _Person:
     seen_s: float
     view_added_s: float
     frames: int = 0
+    crowded: bool = False
 
 
 class Identities:
@@ -86,16 +93,16 @@ class Identities:
 
     def update(self, tracks: list[Track], t_s: float, gap_s: float) -> None:
         """Identify the tracks that need it. `gap_s` is the time since the frame before."""
+        centres = np.array([complex(each.face.square.x, each.face.square.y) for each in tracks])
+        for track, centre in zip(tracks, centres, strict=True):
+            near = np.abs(centres - centre) < BESIDE * track.face.square.side
+            track.crowded = np.count_nonzero(near) > 1
         waiting = [each for each in tracks if each.person is None and t_s - each.tried_s >= RETRY_S]
         if waiting:
             self._identify(waiting, self._absent(tracks), t_s, gap_s)
         for track in tracks:
             if track.person is not None:
-                crowded = any(
-                    each is not track and track.face.square.overlaps(each.face.square)
-                    for each in tracks
-                )
-                self._remember(self._people[track.person], track.face, crowded=crowded)
+                self._remember(self._people[track.person], track)
         for number, person in self._absent(tracks).items():
             if is_glimpse(person.frames, t_s - person.seen_s):
                 del self._people[number]
@@ -117,9 +124,10 @@ class Identities:
             least = bound + UNCLEAR_ALLOWANCE * bool(view.flaw)
             for number, person in absent.items():
                 similarity = person.gallery.similarity(view, CERTAIN)
+                recent = t_s - person.seen_s < PLACE_KEPT_S
+                similarity += HIDDEN_ALLOWANCE * (recent and person.crowded and track.crowded)
                 if similarity >= least:
-                    placed = t_s - person.seen_s < PLACE_KEPT_S
-                    placed &= track.face.square.overlaps(person.square)
+                    placed = recent and track.face.square.apart(person.square) < 1
                     claims.append((similarity + PLACE_BONUS * placed, number, track))
                 elif not view.clear or similarity >= least - DOUBTFUL:
                     watch_s[track] = WATCH_CLEAR_S if view.clear else WATCH_UNCLEAR_S
@@ -135,11 +143,11 @@ class Identities:
                 gallery = Gallery(views[track])
                 self._people[track.person] = _Person(gallery, track.face.square, t_s, t_s)
 
-    def _remember(self, person: _Person, face: Sighting, *, crowded: bool) -> None:
-        """A view that has a part of someone else in it is not kept."""
-        t_s = face.frame.t_s
-        person.square, person.seen_s, person.frames = face.square, t_s, person.frames + 1
-        due = not (crowded or face.fault) and t_s - person.view_added_s >= VIEW_EVERY_S
+    def _remember(self, person: _Person, track: Track) -> None:
+        face, t_s = track.face, track.face.frame.t_s
+        person.square, person.seen_s, person.crowded = face.square, t_s, track.crowded
+        person.frames += 1
+        due = not face.fault and t_s - person.view_added_s >= VIEW_EVERY_S
         if due and person.gallery.best_correlation(face) < REPEATED:
             person.gallery.add(self._view(face))
             person.view_added_s = t_s
