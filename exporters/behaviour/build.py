@@ -65,6 +65,7 @@ def build(data: Path, out: Path, version: str) -> ModelFolder:
         "anxious mood as a proxy for stress and sleep efficiency as a proxy for sleep quality.",
         licence="Sleep Health and Lifestyle: CC0. LifeSnaps: CC BY 4.0.",
         input=f"float32 (n, 5): {', '.join(FIELDS)}. NaN marks a missing value.",
+        reach="none",
     )
     (folder := out / card.name).mkdir(parents=True, exist_ok=True)
     sample = torch.from_numpy(real.values)

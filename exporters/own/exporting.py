@@ -6,13 +6,15 @@ from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from exporters.own.entries import DataError
+from exporters.own.entries import LEVELS, DataError
 from exporters.own.evaluating import evaluate
 from exporters.own.fitting import fit
 from exporters.own.headline import refit
 from exporters.own.plan import Plan, Start
+from exporters.own.reach import earned_reach
 from exporters.own.run import Run
 from models_onnx.folder import MANIFEST, ModelFolder
+from models_onnx.manifest import Reach
 from workers.models import NAMES, ModelSet
 
 VIDEO = ("emotion", "fuse", "stg_tcn")
@@ -57,15 +59,26 @@ def _place(folder: Path, into: Path) -> None:
 
 
 def _measured(run: Run) -> ModelFolder:
-    """The run's folder, with its test figures in its card."""
+    """The run's folder, with its test figures in its card, and any reach that they earn."""
     found, folder = evaluate(run), run.trained
-    results = {
+    results: dict[str, object] = {
         name: {figure: asdict(value) for figure, value in calls.figures().items()}
         for name, calls in (("test", found.model), ("baseline_commonest_class", found.baseline))
     }
-    manifest = folder.manifest.model_copy(update={"results": folder.manifest.results | results})
+    reach = folder.manifest.reach
+    if run.plan.model == "behaviour":
+        tested = earned_reach(found.model, _highest_label(run))
+        reach, results["reach_test"] = tested.reach, asdict(tested)
+    manifest = folder.manifest.model_copy(
+        update={"reach": reach, "results": folder.manifest.results | results}
+    )
     (folder.path / MANIFEST).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
     return run.trained
+
+
+def _highest_label(run: Run) -> Reach:
+    days = (each for each in run.dataset.index.entries if each.behaviour and each.split == "train")
+    return "high" if any(day.level == LEVELS["high"] for day in days) else "moderate"
 
 
 def _stg_tcn_for(emotion: Run) -> Run:

@@ -35,8 +35,8 @@ def refit(run: Run, stage: Path, *, new_emotion: bool) -> None:
     emotion, old = EmotionModel(folders["emotion"]), folders["verdict"]
     if folders["stg_tcn"].manifest.fitted_on.get("emotion") != folders["emotion"].checksum:
         raise DataError("STG-TCN was fitted beside another emotion model than the one in --out.")
-    # With this combination, a window's score is its frames' mean.
-    verdict = replace(Verdict.of(old), combination=WEIGHTING_ALONE)
+    # With this combination, a window's score is its frames' mean, which no reach may cap here.
+    verdict = replace(Verdict.of(old), combination=WEIGHTING_ALONE, reach="high")
     if new_emotion:
         verdict = _for_frames(run, emotion)
     scorer = Scorer(FuseModel(folders["fuse"]), StgTcnModel(folders["stg_tcn"]), verdict)
@@ -61,7 +61,7 @@ def refit(run: Run, stage: Path, *, new_emotion: bool) -> None:
         input=old.manifest.input,
         labels=old.manifest.labels,
         results={"error_in_label": combination.compare(verdict, validation, test, INVERSE_PENALTY)},
-        **verdict.card_fields,
+        **replace(verdict, reach=old.manifest.effective_reach).card_fields,
     )
     weighted = [folders[name] for name in verdict.combination.weights if name in folders]
     ModelFolder.seal(stage / "verdict", card, [folders["emotion"], *weighted])

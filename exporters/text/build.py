@@ -105,4 +105,5 @@ def _card(lessons: Lessons, recipe: Recipe, version: str) -> Card:
         "licence, so check that your use allows a model that was trained on it.",
         input=f"int64 tokens (1, up to {CHUNK_TOKENS + 2}), from models_onnx.text.Chunker.",
         calibration=measure.UNCALIBRATED,
+        reach="high",
     )

@@ -23,8 +23,12 @@ from exporters.own.entries import DataError
 from exporters.own.plan import Plan
 from exporters.own.run import Run
 from exporters.video.shipped import shipped_fuse
+from models_onnx.folder import ModelFolder
 from tests.media import astronaut, man, write_photo, write_video
 from tests.service.calls import post, stresslens
+from workers.context import Behaviour, Context
+from workers.jobs.overall import Said
+from workers.models import Models, ModelSet
 
 # PyTorch's exporter warns of deprecations inside itself.
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
@@ -144,11 +148,37 @@ def test_text_and_behaviour_learn_and_a_stopped_run_resumes(tmp_path, monkeypatc
     fit("text", "words")
     for run in ("whole", "words"):
         assert auc(train("evaluate", tmp_path / run))[0] == 1
-    train("export", tmp_path / "whole", tmp_path / "words", "--out", tmp_path / "models")
+    printed = train("export", tmp_path / "whole", tmp_path / "words", "--out", tmp_path / "models")
+    assert "This model has no part in the label. The test needs 20 calm days" in printed
     said = "--text", "I saw 4 purple cars", "--behaviour", '{"heart_rate": 70}'
     result = stresslens("analyze", "--json", *said, STRESSLENS_MODELS_DIR=str(tmp_path / "models"))
     scores = json.loads(result.stdout)["methods"]["text_behaviour"]
     assert min(scores["text"], scores["behaviour"]) > 0.5
+
+
+@pytest.mark.parametrize(
+    ("stressed", "gap_bpm", "reach", "label"),
+    [
+        ("high", 25, "high", "high"),
+        ("medium", 25, "moderate", "moderate"),
+        ("high", 0, "none", "unknown"),
+    ],
+)
+def test_behaviour_earns_its_reach_on_unseen_people(tmp_path, stressed, gap_bpm, reach, label):
+    rng = np.random.default_rng(0)
+    rows = [
+        (person, name, round(62 + gap_bpm * (name != "low") + rng.normal(0, 2), 1))
+        for person in range(25)
+        for name in ["low"] * 4 + [stressed] * 2
+    ]
+    data, run = imported(tmp_path, "days", "person,label,heart_rate", rows), tmp_path / "run"
+    train("fit", "behaviour", "--data", data, "--run", run, "--epochs", 10)
+    printed = train("export", run, "--out", tmp_path / "models")
+    card = ModelFolder.find("behaviour", tmp_path / "models").manifest
+    assert card.reach == reach
+    assert card.results["reach_test"]["finding"] in printed
+    models = Models(ModelSet.find(tmp_path / "models"))
+    assert Said(Context(behaviour=Behaviour(heart_rate=90)), models).alone().stress.label == label
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning:timm")
