@@ -163,8 +163,15 @@ def test_text_is_scored_by_itself_and_with_an_upload(browser, server, clip):
         page.get_by_label("How are you feeling?").fill("I can't stop worrying about my exams.")
         button.click()
         expect(page.locator("#score-result .label")).to_contain_text("High")
+        expect(page.locator("#score-result")).to_contain_text("Set by the words.")
         upload(page, clip)
-        for text in ("Stress, with text and behaviour", "Face aloneLow", "FUSENeutral", "TCNLow"):
+        for text in (
+            "Set by the words.",
+            "Sign: faceLow",
+            "Sign: wordsHigh",
+            "FUSENeutral",
+            "TCNLow",
+        ):
             expect(page.locator("#upload-summary")).to_contain_text(text)
 
 

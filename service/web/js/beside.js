@@ -7,7 +7,14 @@ const NAMES = { fuse: "FUSE", stg_tcn: "STG-TCN" };
 const MOST_EPISODES = 5;
 const shown = (value, form) => (value === null ? "Not measurable" : form(value));
 
-export function whyCard({ shares, episodes }, seek) {
+/** A row for each sign that there is. Results from before there were signs have none. */
+export const signRows = (signs = {}) =>
+  Object.entries(signs)
+    .filter(([, sign]) => sign)
+    .map(([name, sign]) => [`Sign: ${name}`, verdictText(sign)]);
+
+export function whyCard({ shares, episodes, signs }, seek) {
+  const rows = signRows(signs);
   const highest = episodes.toSorted((a, b) => b.peak - a.peak).slice(0, MOST_EPISODES);
   const items = highest.map(({ start_s, end_s, peak, emotions }) => {
     const cells = [
@@ -23,11 +30,12 @@ export function whyCard({ shares, episodes }, seek) {
   });
   return card(
     "Why this score",
+    rows.length > 0 && facts(rows),
+    rows.length > 1 && el("small", { class: "muted" }, "The strongest sign sets the score."),
     facts(
-      Object.entries(shares).map(([name, share]) => [
-        NAMES[name] ?? title(name),
-        `${percent(share)} of it`,
-      ]),
+      Object.entries(shares)
+        .filter(([, share]) => share > 0)
+        .map(([name, share]) => [NAMES[name] ?? title(name), `${percent(share)} of the score`]),
     ),
     items.length
       ? el("ol", { class: "peaks", "aria-label": "Episodes" }, items)
@@ -81,9 +89,9 @@ export const peopleCard = (people) =>
   card(
     "People",
     facts(
-      people.map(({ id, seen_s, stress }) => [
+      people.map(({ id, seen_s, still, stress }) => [
         `Person ${id}, seen ${clock(seen_s)}`,
-        stress ? verdictText(stress) : "Not scored",
+        `${stress ? verdictText(stress) : "Not scored"}${still ? ", a still picture" : ""}`,
       ]),
     ),
   );

@@ -7,6 +7,8 @@ import { LEVELS, clock, levelOf, title, verdictText } from "./words.js";
 const MARGIN = { left: 66, right: 14, top: 4, bottom: 24 };
 const TICK_STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600];
 const TICK_SPACING_PX = 64;
+// A frame that lasts longer is drawn flat. Shorter ones are joined directly, for a smooth line.
+const HELD_S = 0.25;
 
 export class Chart {
   #picture = svg("svg", { "aria-hidden": "true" });
@@ -15,6 +17,7 @@ export class Chart {
   #timeline = [];
   #from_s = 0;
   #to_s = 1;
+  #end_s = 0;
   #cursor_s = null;
 
   /** With `onSeek`, a click or an arrow key picks a time. */
@@ -53,8 +56,9 @@ export class Chart {
     };
   }
 
-  show(timeline, from_s, to_s) {
-    [this.#timeline, this.#from_s, this.#to_s] = [timeline, from_s, to_s];
+  /** The axis runs from `from_s` to `to_s`, and the last entry lasts until `end_s`. */
+  show(timeline, from_s, to_s, end_s = timeline.at(-1)?.t_s) {
+    [this.#timeline, this.#from_s, this.#to_s, this.#end_s] = [timeline, from_s, to_s, end_s];
     this.#draw();
   }
 
@@ -90,7 +94,7 @@ export class Chart {
   #showTip(t_s) {
     const width = this.node.clientWidth;
     // A live chart has room for times that have not come yet.
-    this.#tip.hidden = this.#cursor_s === null && !(t_s <= this.#timeline.at(-1)?.t_s);
+    this.#tip.hidden = this.#cursor_s === null && !(t_s <= this.#end_s);
     this.#tip.textContent = this.#describe(t_s);
     this.#tip.style.left = `${Math.min(this.#x(t_s, width), width - this.#tip.offsetWidth / 2)}px`;
   }
@@ -111,7 +115,7 @@ export class Chart {
       svg("pattern", hatch, svg("line", { x1: 1, x2: 1, y2: 7 })),
       ...bands(x(this.#from_s), x(this.#to_s), y),
       ...ticks(this.#from_s, this.#to_s, x, y),
-      ...series(this.#timeline, x, y),
+      ...series(this.#timeline, this.#end_s, x, y),
     );
     if (this.#cursor_s !== null) this.point(this.#cursor_s);
   }
@@ -142,20 +146,24 @@ function ticks(from_s, to_s, x, y) {
   return labels;
 }
 
-/** A line through the scores, and a hatched strip wherever there are none. */
-function series(timeline, x, y) {
+/** A line through the scores, broken where the person changes, and hatching where there are none. */
+function series(timeline, end_s, x, y) {
   let [line, gaps, penDown] = ["", "", false];
   let gapFrom = null;
-  timeline.forEach(({ t_s, stress }, index) => {
-    const here = x(t_s).toFixed(1);
-    if (stress === null) gapFrom ??= here;
-    // The "h0" draws a dot where a score stands alone.
-    else line += `${penDown ? "L" : "M"}${here} ${y(stress).toFixed(1)}${penDown ? "" : "h0"}`;
-    penDown = stress !== null;
-    if (gapFrom !== null && (penDown || index === timeline.length - 1)) {
-      gaps += `M${gapFrom} ${y(1)}H${here}V${y(0)}H${gapFrom}Z`;
+  timeline.forEach(({ t_s, stress, person }, index) => {
+    const next = timeline[index + 1];
+    const until_s = next?.t_s ?? end_s;
+    const [left, right] = [t_s, until_s].map((each) => x(each).toFixed(1));
+    if (stress === null) {
+      gapFrom ??= left;
+      if (next?.stress === null) return;
+      gaps += `M${gapFrom} ${y(1)}H${right}V${y(0)}H${gapFrom}Z`;
       gapFrom = null;
+      return;
     }
+    line += `${penDown ? "L" : "M"}${left} ${y(stress).toFixed(1)}`;
+    penDown = next !== undefined && next.stress !== null && next.person === person;
+    if (!penDown || until_s - t_s > HELD_S) line += `H${right}`;
   });
   return [svg("path", { class: "gap", d: gaps }), svg("path", { class: "series", d: line })];
 }

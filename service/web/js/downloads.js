@@ -8,7 +8,7 @@ function cell(value) {
   return `"${value.replace(/^(?=\s*[=+\-@])/, "'").replaceAll('"', '""')}"`;
 }
 
-function row(source, { t_s, stress, face }, person) {
+function row(source, { t_s, stress, face, reason }, person) {
   const [box_x, box_y, box_width, box_height] = face?.box ?? [];
   const states = Object.entries(face?.states ?? {});
   return {
@@ -20,6 +20,7 @@ function row(source, { t_s, stress, face }, person) {
     ),
     ...(face && { person, quality: face.quality, eye_openness: face.eye_openness }),
     ...face?.head_pose,
+    reason,
   };
 }
 

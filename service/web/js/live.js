@@ -4,7 +4,8 @@ import { signalRows } from "./beside.js";
 import { openCamera } from "./camera.js";
 import { Chart } from "./chart.js";
 import { byId, facts, say } from "./dom.js";
-import { context, keyHeaders } from "./fields.js";
+import { choices, context, keyHeaders } from "./fields.js";
+import { Follow } from "./follow.js";
 import { Readings } from "./readings.js";
 import { result } from "./result.js";
 import { openSession } from "./session.js";
@@ -17,7 +18,7 @@ const REST_S = 15;
 const SMALL_FACE_PX = 64;
 const HINTS = {
   no_face: "No face in view. Look towards the camera.",
-  other_face: "This looks like someone else. Stop and start again to follow them.",
+  other_face: "Only other people are in view.",
   face_too_small: "Move closer.",
   face_turned: "Turn towards the camera.",
   face_covered: "Something is covering your face.",
@@ -33,26 +34,33 @@ function showStep(id) {
   for (const step of ["consent", "running", "live-result"]) byId(step).hidden = step !== id;
 }
 
-function hint({ face, reason }, { width, height }) {
+function hint({ face, reason }, { width, height }, several) {
   if (!face) return HINTS[reason];
   const [x, y, w, h] = face.box;
   if (w < SMALL_FACE_PX) return HINTS.face_too_small;
-  return x <= 0 || y <= 0 || x + w >= width || y + h >= height
-    ? "Move to the middle of the picture."
-    : "Following your face";
+  if (x <= 0 || y <= 0 || x + w >= width || y + h >= height)
+    return "Move to the middle of the picture.";
+  return several ? "Following the outlined face" : "Following your face";
+}
+
+/** One person's overall score and signals must not stand beside another's reading. */
+function clearWindow() {
+  say(byId("window"), null);
+  byId("live-signals").replaceChildren();
 }
 
 /** Sets the running view up afresh, and returns what draws each message into it. */
-function view(camera) {
+function view(camera, follow) {
   const stage = new Stage(camera.video, camera.width, camera.height);
   const timeline = [];
+  let windowPerson = null;
   return (message) => {
     if (message.type === "ready") {
       byId("live-stage").replaceChildren(stage.node);
       readings.show({ label: "unknown", score: null }, null);
       chart.show(timeline, 0, SPAN_S);
-      for (const id of ["window", "rest"]) say(byId(id), null);
-      byId("live-signals").replaceChildren();
+      clearWindow();
+      say(byId("rest"), null);
       byId("calibrate").disabled = false;
       say(byId("hint"), "Starting…");
       showStep("running");
@@ -60,8 +68,10 @@ function view(camera) {
       Object.assign(byId("stop"), { hidden: false, disabled: false }).focus();
       if (byId("live").hidden) leaveLive();
     } else if (message.type === "frame") {
-      const { t_s, stress, label, face } = message;
-      timeline.push({ t_s, stress });
+      const { t_s, stress, label, face, person = null } = message;
+      timeline.push({ t_s, stress, person });
+      follow.show(message);
+      if (person !== null && person !== windowPerson) clearWindow();
       while (timeline[0].t_s < t_s - SPAN_S) timeline.shift();
       chart.show(timeline, Math.max(t_s - SPAN_S, 0), Math.max(t_s, SPAN_S));
       readings.show({ label, score: stress }, face);
@@ -70,10 +80,12 @@ function view(camera) {
       if (message.stress_change !== null && !byId("calibrate").disabled)
         say(byId("change"), `${signed(message.stress_change, 2)} from your rest`);
       else say(byId("change"), null);
-      say(byId("hint"), hint(message, camera));
+      say(byId("hint"), hint(message, camera, follow.several));
       say(byId("clock"), clock(t_s));
     } else if (message.type === "window") {
-      say(byId("window"), `Overall: ${verdictText(message.stress)}`);
+      windowPerson = message.person ?? null;
+      const whose = follow.several && windowPerson !== null ? `, person ${windowPerson}` : "";
+      say(byId("window"), `Overall${whose}: ${verdictText(message.stress)}`);
       byId("live-signals").replaceChildren(facts(signalRows(message.signals)));
     } else if (message.type === "baseline") {
       say(byId("rest"), message.profile ? "Calibrated." : "Your face was not clear. Try again.");
@@ -90,7 +102,8 @@ async function run() {
   context();
   const camera = await openCamera();
   try {
-    const session = await openSession(camera, view(camera));
+    const follow = new Follow(choices().face, (person) => session.follow(person));
+    const session = await openSession(camera, view(camera, follow));
     byId("calibrate").onclick = () => {
       byId("calibrate").disabled = true;
       say(byId("rest"), `Rest your face for ${REST_S} seconds…`);
@@ -98,7 +111,7 @@ async function run() {
     };
     stop = () => {
       camera.track.stop();
-      byId("stop").disabled = true;
+      byId("stop").disabled = byId("follow").disabled = true;
       let said = {};
       try {
         said = context();
@@ -115,6 +128,7 @@ async function run() {
   } finally {
     camera.track.stop();
     byId("calibrate").disabled = true;
+    byId("following").hidden = true;
     stop = null;
   }
 }

@@ -1,7 +1,7 @@
 // The stress reading with its emotions and states, for one frame or a whole recording.
 
 import { el, say } from "./dom.js";
-import { LEVELS, REASONS, percent, scoreText, title } from "./words.js";
+import { LEVELS, REASONS, percent, scoreText, setByText, title } from "./words.js";
 
 const EMOTIONS = [
   "neutral",
@@ -78,11 +78,11 @@ export class Readings {
     this.show({ label: "unknown", score: null }, null);
   }
 
-  show({ label, score, reason }, weighting) {
+  show({ label, score, reason, sign }, weighting) {
     this.node.dataset.level = label;
     this.#label.textContent = title(label);
     this.#score.textContent = score === null ? "" : scoreText(score);
-    say(this.#reason, REASONS[reason]);
+    say(this.#reason, REASONS[reason] ?? setByText(sign));
     this.#marker.hidden = score === null;
     this.#marker.style.left = `${100 * score}%`;
     EMOTIONS.forEach((name, index) => this.#emotions[index].show(weighting?.emotions[name]));

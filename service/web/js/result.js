@@ -1,12 +1,12 @@
 // A finished Analysis: of an upload, of a stream, or in a report.
 
 import { Chart } from "./chart.js";
-import { baselineCard, peopleCard, signalsCard, whyCard } from "./beside.js";
+import { baselineCard, peopleCard, signRows, signalsCard, whyCard } from "./beside.js";
 import { card, el, facts } from "./dom.js";
 import { downloads } from "./downloads.js";
 import { Readings } from "./readings.js";
 import { peaks, smoothed } from "./series.js";
-import { clock, levelOf, percent, scoreText, title, verdictText } from "./words.js";
+import { REASONS, clock, levelOf, percent, scoreText, setByText, title, verdictText } from "./words.js";
 
 const notices = (warnings) => warnings.map(({ message }) => el("p", { class: "notice" }, message));
 
@@ -14,11 +14,14 @@ const notices = (warnings) => warnings.map(({ message }) => el("p", { class: "no
 export function result(analysis, player) {
   const { stress, methods, video, warnings, models } = analysis;
   const readings = new Readings(
-    methods.text_behaviour ? "Stress, with text and behaviour" : "Visible distress, overall",
+    methods.text_behaviour && stress.sign !== "face"
+      ? "Stress, overall"
+      : "Visible distress, overall",
   );
   readings.show(stress, methods.emotion_weighting);
-  const timeline = smoothed(analysis.timeline);
-  const moves = timeline.length > 1;
+  const end_s = (analysis.timeline[0]?.t_s ?? 0) + video.duration_s;
+  const timeline = smoothed(analysis.timeline, end_s);
+  const moves = timeline.length > 0 && video.duration_s > 0;
   const seek = player?.seek;
   const versions = Object.entries(models)
     .map((pair) => pair.join(" "))
@@ -28,7 +31,7 @@ export function result(analysis, player) {
     { class: "stack" },
     notices(warnings),
     player ? el("div", { class: "split" }, player.node, readings.node) : readings.node,
-    moves && chartCard(timeline, video.duration_s, player),
+    moves && chartCard(timeline, end_s, player),
     el(
       "div",
       { class: "thirds" },
@@ -53,28 +56,31 @@ export function result(analysis, player) {
 }
 
 /** What text and behaviour give with no video. */
-export function scoreResult({ stress, methods, warnings }) {
+export function scoreResult({ stress, methods, explanation, warnings }) {
+  const why = REASONS[stress.reason] ?? setByText(stress.sign);
   return el(
     "div",
     { class: "stack", "data-level": stress.label },
     el("p", { class: "verdict" }, el("span", { class: "label" }, verdictText(stress))),
-    notices(warnings),
-    methods.text_behaviour && facts(saidRows(methods.text_behaviour)),
+    why && el("p", { class: "reason muted" }, why),
+    notices(warnings.filter(({ code }) => !(why && code === stress.reason))),
+    methods.text_behaviour &&
+      facts([...signRows(explanation.signs), ...saidRows(methods.text_behaviour)]),
   );
 }
 
 function saidRows({ text, behaviour, ...fused }) {
   const shown = (score) => (score === null ? "Not scored" : scoreText(score));
   return [
-    ["Text", shown(text)],
-    ["Behaviour", shown(behaviour)],
-    ["Adaptive fusion", verdictText(fused)],
+    ["Text model", shown(text)],
+    ["Behaviour model", shown(behaviour)],
+    ["Adaptive fusion", `${verdictText(fused)}, not used`],
   ];
 }
 
-function chartCard(timeline, duration_s, player) {
+function chartCard(timeline, end_s, player) {
   const chart = new Chart(player?.seek);
-  chart.show(timeline, timeline[0].t_s, timeline[0].t_s + duration_s);
+  chart.show(timeline, timeline[0].t_s, end_s, end_s);
   player?.watch((t_s) => chart.point(t_s));
   const key = `Averaged over a second. Hatched: no reading.${player ? " Click to seek." : ""}`;
   return el(
@@ -137,9 +143,10 @@ function recordingCard(video, { confidence }) {
     facts([
       ["Length", clock(video.duration_s)],
       ["Size", `${video.width} × ${video.height}`],
+      ...(video.tracks > 1 ? [["Track", `${video.track}, of 0 to ${video.tracks - 1}`]] : []),
       ["Frames analysed", video.frames_analysed.toLocaleString("en")],
       ["Face in view", percent(video.face_coverage)],
-      ["Confidence", confidence === null ? "None" : percent(confidence)],
+      ["Usable face", confidence === null ? "None" : percent(confidence)],
     ]),
   );
 }

@@ -72,5 +72,10 @@ export async function openSession(camera, onMessage) {
     expectReply();
   }
 
-  return { result, end, calibrate: (seconds) => send({ type: "calibrate", seconds }) };
+  return {
+    result,
+    end,
+    calibrate: (seconds) => send({ type: "calibrate", seconds }),
+    follow: (person) => send({ type: "follow", person }),
+  };
 }

@@ -39,7 +39,10 @@ export class Stage {
   }
 }
 
-/** Plays an uploaded file from the user's own disk. `watch` reports the time, and `seek` sets it. */
+/**
+ * Plays an uploaded file from the user's own disk. `watch` reports the time, and `seek` sets it.
+ * Both count from the first frame, as the Analysis does, and not by the player's clock.
+ */
 export function playerFor(url, { video, timeline, people }) {
   const media =
     video.duration_s === 0
@@ -59,8 +62,10 @@ export function playerFor(url, { video, timeline, people }) {
     });
   watchers.push((t_s) => stage.number(inView(t_s)));
   const tell = (t_s) => watchers.forEach((watcher) => watcher(t_s));
+  const start_s = video.start_s ?? 0;
+  const tellNow = () => tell(Math.max(media.currentTime - start_s, 0));
   const follow = () => {
-    tell(media.currentTime);
+    tellNow();
     if (!media.paused) requestAnimationFrame(follow);
   };
   // A browser that knows the sound's codec but not the picture's raises no error.
@@ -70,7 +75,7 @@ export function playerFor(url, { video, timeline, people }) {
     );
   Object.assign(media, {
     onplay: follow,
-    onseeked: () => tell(media.currentTime),
+    onseeked: tellNow,
     onerror: cannotShow,
   });
   media.onloadedmetadata = () => media.videoWidth || cannotShow();
@@ -82,7 +87,7 @@ export function playerFor(url, { video, timeline, people }) {
       watcher(0);
     },
     seek(t_s) {
-      media.currentTime = t_s;
+      media.currentTime = start_s + t_s;
       tell(t_s);
     },
   };

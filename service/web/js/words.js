@@ -16,7 +16,11 @@ export const REASONS = {
   face_turned: "The face is turned too far away to read.",
   face_covered: "The face is covered.",
   too_blurred: "The face is too blurred to read.",
+  behaviour_alone: "Behaviour alone is too weak a sign for a label.",
 };
+
+/** Results from before there were signs have no `sign`. */
+export const setByText = (sign) => sign && `Set by the ${sign}.`;
 
 export const levelOf = (score) => LEVELS.findLast((level) => score >= level.from).label;
 export const title = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
