@@ -110,5 +110,5 @@ def _methods(methods: Methods) -> dict[str, str]:
         rows["stg_tcn"] = f"{stg_tcn.label} ({shares})"
     if said := methods.text_behaviour:
         scores = {"text": said.text, "behaviour": said.behaviour}
-        rows |= {name: f"{score:.2f}" for name, score in scores.items() if score is not None}
+        rows |= {name: _score(score) for name, score in scores.items() if score is not None}
     return rows

@@ -37,10 +37,7 @@ export function result(analysis, player) {
       { class: "thirds" },
       moves && peaksCard(timeline, video.duration_s, seek),
       whyCard(analysis.explanation, seek),
-      methodsCard(
-        methods,
-        analysis.people.find(({ id }) => id === analysis.person),
-      ),
+      methodsCard(methods, personWithoutSigns(analysis)),
       signalsCard(analysis.signals),
       analysis.baseline && baselineCard(analysis.baseline),
       analysis.people.length > 1 && peopleCard(analysis.people),
@@ -74,7 +71,7 @@ function saidRows({ text, behaviour, ...fused }) {
   return [
     ["Text model", shown(text)],
     ["Behaviour model", shown(behaviour)],
-    ["Adaptive fusion", `${verdictText(fused)}, not used`],
+    ["Fusion (not used)", verdictText(fused)],
   ];
 }
 
@@ -118,6 +115,10 @@ function peaksCard(timeline, duration_s, seek) {
       : el("p", { class: "muted" }, "No moment stood out."),
   );
 }
+
+/** A result from before there were signs has the face's own score only under its person. */
+const personWithoutSigns = ({ stress, people, person }) =>
+  !stress.sign && people.find(({ id }) => id === person);
 
 function methodsCard({ emotion_weighting, fuse, stg_tcn, text_behaviour }, person) {
   const sure = (label, share) => `${title(label)}, ${percent(share)}`;
