@@ -1,5 +1,7 @@
 """Jobs on a server with no Redis."""
 
+import csv
+
 import pytest
 
 from tests.jobs.calls import KEPT, ended, log_lines, metric, names, state, stop, submit, under_way
@@ -23,7 +25,8 @@ def test_a_job_gives_what_a_post_does_and_its_exports(start, store, clip, tmp_pa
     ours = server.client.get(f"{job}/timeline.csv").content.decode("utf-8-sig").splitlines()
     theirs = (tmp_path / "cli.csv").read_text(encoding="utf-8-sig").splitlines()
     assert ours[1].startswith("'=<b>.mp4,")
-    assert all(line in other for line, other in zip(ours, theirs, strict=True))
+    for row, other in zip(csv.DictReader(ours), csv.DictReader(theirs), strict=True):
+        assert row | {"path": other["path"]} == other
     report = server.client.get(f"{job}/report.html").text
     assert "StressLens report" in report
     assert "=<b>" not in report
