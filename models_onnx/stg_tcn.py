@@ -9,8 +9,8 @@ from models_onnx.labels import expect_labels
 from models_onnx.runtime import PLAIN, Runtime
 
 LABELS = ("low", "medium", "high")
-# The longest that one frame is shown to the network.
-MAX_HELD_S = 2
+# After a gap, one frame is shown to the network for at most this long.
+MAX_CATCH_UP_S = 2
 
 
 class StgTcnModel:
@@ -19,7 +19,7 @@ class StgTcnModel:
         if not folder.manifest.fps:
             raise ModelError(f"The manifest in {folder.path} must give the model's fps.")
         self.fps = folder.manifest.fps
-        most_steps = runtime.batch * MAX_HELD_S * self.fps
+        most_steps = runtime.batch * MAX_CATCH_UP_S * self.fps
         self._steps = runtime.on_device(folder, "steps.onnx", lambda _: most_steps)
         self._window = runtime.on_cpu(folder, "window.onnx")
         self.no_past: Floats = np.zeros(self._steps.input_shapes[-1], np.float32)

@@ -1,7 +1,6 @@
 """An evenly spaced sample of a sequence whose length is not known."""
 
 import sys
-from copy import copy
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -16,15 +15,15 @@ class Thinned(Generic[T]):
         self.items: list[T] = []
         self.count = 0
 
-    def fork(self) -> "Thinned[T]":
-        other = copy(self)
-        other.items = self.items.copy()
-        return other
-
-    def add(self, item: T) -> None:
-        if self.count % self._step == 0:
+    def add(self, item: T) -> bool:
+        """Return whether the item's turn had come, so that it was taken."""
+        if taken := self.count % self._step == 0:
             self.items.append(item)
             if len(self.items) > self._limit:
-                del self.items[1::2]
-                self._step *= 2
+                self.halve()
         self.count += 1
+        return taken
+
+    def halve(self) -> None:
+        del self.items[1::2]
+        self._step *= 2

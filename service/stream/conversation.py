@@ -22,6 +22,7 @@ from service.stream.messages import (
     MAX_MESSAGE_CHARACTERS,
     Calibrate,
     End,
+    Follow,
     NewContext,
     Time,
 )
@@ -32,6 +33,9 @@ from workers.jobs.live import Live
 from workers.metrics import Metrics
 
 log = logging.getLogger(__name__)
+
+# Of more between two frames, the oldest are dropped.
+MAX_WAITING_COMMANDS = 256
 
 
 def _message(kind: str, **fields: Any) -> str:
@@ -53,7 +57,7 @@ class Conversation:
         self._inbox = Inbox()
         self._live = Live(lanes.models, choices)
         # For the next frame, as only a lane may touch `_live`.
-        self._calibrations: deque[Calibrate] = deque(maxlen=1)
+        self._commands: deque[Calibrate | Follow] = deque(maxlen=MAX_WAITING_COMMANDS)
         self._context = Context()
 
     async def run(self) -> None:
@@ -130,8 +134,8 @@ class Conversation:
                 self._inbox.set_time(t_s)
             case NewContext():
                 self._context = message
-            case Calibrate():
-                self._calibrations.append(message)
+            case Calibrate() | Follow():
+                self._commands.append(message)
         return isinstance(message, End)
 
     async def _answer(self) -> None:
@@ -146,11 +150,8 @@ class Conversation:
         """Runs on a lane, and takes the frame only then, so that it is the newest there is."""
         if (arrival := self._inbox.take()) is None:
             return [], False
-        if self._calibrations:
-            asked = self._calibrations.pop()
-            stretch = Stretch(start_s=round(arrival.t_s, 3), end_s=arrival.t_s + asked.seconds)
-            self._live.rest_at(asked.profile or stretch)
-        resting = self._live.subject.resting
+        self._obey(arrival.t_s)
+        resting = self._live.resting
         try:
             reading, due = self._live.push(arrival.image, arrival.t_s)
         except AnalysisError as error:
@@ -163,15 +164,27 @@ class Conversation:
         self._metrics.frames.labels("stream", "analysed").inc()
         self._metrics.stage_seconds.labels("reply").observe(time.monotonic() - arrival.monotonic_s)
         replies = [_message("frame", seq=arrival.seq, **vars(reading), dropped=self._inbox.dropped)]
-        if resting and not self._live.subject.resting:
+        if resting and not self._live.resting:
             replies.append(_message("baseline", profile=self._live.subject.profile))
         return replies, due
 
+    def _obey(self, t_s: float) -> None:
+        """Carry out the waiting commands in their order, as of this time."""
+        while self._commands:
+            match self._commands.popleft():
+                case Follow(person=person):
+                    self._live.follow(person)
+                case Calibrate(seconds=seconds, profile=profile):
+                    stretch = Stretch(start_s=round(t_s, 3), end_s=round(t_s + seconds, 3))
+                    self._live.rest_at(profile or stretch)
+
     def _window(self) -> str:
         with self._metrics.stage_seconds.labels("window").time():
-            return _message("window", **asdict(self._live.window(self._context)))
+            window = asdict(self._live.window(self._context))
+            return _message("window", person=self._live.person, **window)
 
     def _result(self) -> str:
+        self._obey(self._inbox.t_s)
         analysis = self._live.finish(self._context)
         self._metrics.concluded(analysis.stress.label, analysis.video, streamed=True)
         return _message("result", analysis=analysis, dropped=self._inbox.dropped)

@@ -41,9 +41,18 @@ class Calibrate(BaseModel):
     profile: Profile | None = None
 
 
+class Follow(BaseModel):
+    """Whose reading and result to give. With null, it is the main person's again."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    type: Literal["follow"]
+    person: int | None = Field(ge=0, lt=1_000_000, strict=True)
+
+
 class End(BaseModel):
     type: Literal["end"]
 
 
-Incoming = Annotated[Time | NewContext | Calibrate | End, Field(discriminator="type")]
+Incoming = Annotated[Time | NewContext | Calibrate | Follow | End, Field(discriminator="type")]
 INCOMING: TypeAdapter[Incoming] = TypeAdapter(Incoming)

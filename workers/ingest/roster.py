@@ -1,42 +1,109 @@
 """Who has been in view, for how long, and who of them is the main person."""
 
-from collections import Counter
-from collections.abc import Collection
+import math
+from dataclasses import dataclass, field
 
-from models_onnx.stg_tcn import MAX_HELD_S
-from workers.ingest.observation import Box, Scene
+from workers.ingest.identities import is_glimpse
+from workers.ingest.liveness import Liveness
+from workers.ingest.observation import AlignedFace, Box, Scene
+
+# A later person must be this many times as prominent as an earlier one to be the main person, so
+# that the choice between two equals does not hang on a pixel.
+MARGIN = 1.1
+# For the main person of the moment: the margin, and the time constant with which the past fades.
+SWITCH_MARGIN = 1.3
+FADING_S = 5.0
+# They stay the main person while they are out of view for this long, unless someone new appears.
+GRACE_S = 1.0
+# A face that could not be checked in this time, as one behind a mask, is taken to be live.
+UNCHECKED_S = 2.0
+
+
+@dataclass
+class Presence:
+    """One person's time in view. Their prominence is their face's size summed over that time."""
+
+    first_box: Box
+    first_s: float
+    last_s: float = 0.0
+    size_px: float = 0.0
+    frames: int = 0
+    seen_s: float = 0.0
+    prominence: float = 0.0
+    recent_prominence: float = 0.0
+    liveness: Liveness = field(default_factory=Liveness)
 
 
 class Roster:
-    def __init__(self) -> None:
-        self.first_boxes: dict[int, Box] = {}
-        self.seen_s: dict[int, float] = {}
-        self._frames: Counter[int] = Counter()
-        self._frames_without_the_first: Counter[int] = Counter()
+    def __init__(self, max_held_s: float = math.inf) -> None:
+        self.people: dict[int, Presence] = {}
+        self._max_held_s = max_held_s
+        self._frames = 0
         self._last_s = 0.0
-        self._in_view: Collection[int] = ()
+        self._in_view: tuple[int, ...] = ()
 
-    def add(self, scene: Scene) -> None:
-        self.finish(scene.t_s)
-        self._in_view = tuple(scene.people)
+    def add(self, scene: Scene) -> list[int]:
+        """Return the people who turn out to have been only a glimpse, and are forgotten."""
+        self._hold(scene.t_s)
+        forgotten = self._forget([each for each in self._in_view if each not in scene.people])
+        self._in_view, self._frames = tuple(scene.people), self._frames + 1
         for person, face in scene.people.items():
-            self.first_boxes.setdefault(person, face.box)
-            self._frames[person] += 1
-            self._frames_without_the_first[person] += 0 not in scene.people
+            if not (presence := self.people.get(person)):
+                presence = self.people[person] = Presence(face.box, scene.t_s, scene.t_s)
+            presence.recent_prominence *= math.exp((presence.last_s - scene.t_s) / FADING_S)
+            presence.last_s, presence.size_px = scene.t_s, math.sqrt(face.box[2] * face.box[3])
+            presence.frames += 1
+            if isinstance(face, AlignedFace):
+                presence.liveness.add(scene.t_s, face)
+        return forgotten
 
-    def finish(self, end_s: float) -> None:
-        """The last frame lasts until `end_s`."""
-        held_s = min(max(end_s - self._last_s, 0), MAX_HELD_S)
-        for person in self._in_view:
-            self.seen_s[person] = self.seen_s.get(person, 0) + held_s
-        self._last_s, self._in_view = end_s, ()
+    def finish(self, end_s: float) -> list[int]:
+        """The last frame lasts until `end_s`. This returns what `add` does."""
+        self._hold(end_s)
+        # A photo's people have only the one frame.
+        return self._forget(list(self._in_view)) if self._frames > 1 else []
 
     @property
     def main(self) -> int:
-        """The first person, unless someone is seen for longer without them than they are seen.
+        """The most prominent person, or 0 if there is nobody. A live face beats a still one."""
+        people = {person: self.people[person].prominence for person in self._contenders()}
+        most = max(people.values(), default=0)
+        return next((person for person in people if MARGIN * people[person] >= most), 0)
 
-        The first face may be only that of whoever started the camera.
-        """
-        alone = self._frames_without_the_first
-        rivals = [person for person in alone if alone[person] > self._frames[0]]
-        return max(rivals, key=lambda person: self._frames[person], default=0)
+    def main_now(self, before: int | None) -> int | None:
+        """Who is the main person of the last frame, if `before` was that of the frame before."""
+        contenders = self._contenders()
+        in_view = {each: self.people[each] for each in contenders if each in self._in_view}
+        best = max(in_view, key=lambda each: in_view[each].recent_prominence, default=None)
+        if before is None or before not in contenders:
+            return self.main if best is None and contenders else best
+        if best is None:
+            return before
+        holder, rival = self.people[before], in_view[best]
+        if before in in_view:
+            stays = rival.recent_prominence <= SWITCH_MARGIN * holder.recent_prominence
+        else:
+            stays = self._last_s - holder.last_s < GRACE_S and rival.first_s <= holder.last_s
+        return before if stays else best
+
+    def _contenders(self) -> list[int]:
+        """Everyone in order of appearance, but without the still faces if any is live."""
+        moving = {person: each for person, each in self.people.items() if not each.liveness.still}
+        live = any(each.liveness.live or each.seen_s >= UNCHECKED_S for each in moving.values())
+        return list(moving if live else self.people)
+
+    def _hold(self, end_s: float) -> None:
+        held_s = min(max(end_s - self._last_s, 0), self._max_held_s)
+        self._last_s = end_s
+        for person in self._in_view:
+            presence = self.people[person]
+            presence.seen_s += held_s
+            presence.prominence += held_s * presence.size_px
+            presence.recent_prominence += held_s * presence.size_px
+
+    def _forget(self, gone: list[int]) -> list[int]:
+        people = self.people
+        glimpses = [each for each in gone if is_glimpse(people[each].frames, people[each].seen_s)]
+        for person in glimpses:
+            del people[person]
+        return glimpses

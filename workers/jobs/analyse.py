@@ -12,7 +12,7 @@ from workers.models import Models
 from workers.scoring.panel import Panel
 from workers.scoring.subject import Subject
 from workers.scoring.tally import Tally
-from workers.thinned import Thinned
+from workers.scoring.timeline import Timeline
 
 
 def analyse(task: Task, models: Models, progress: Progress | None = None) -> Analysis:
@@ -24,8 +24,8 @@ def score(
     ingestion: Ingestion, source: str, context: Context, choices: Choices, models: Models
 ) -> Analysis:
     """The second half of an analysis."""
-    nobody = Subject(models.emotion, models.scorer, Tally(models.scorer, Thinned()), None)
-    panel = Panel(nobody, choices, live=False)
+    nobody = Subject(models.emotion, models.scorer, Tally(models.scorer))
+    panel = Panel(nobody, choices, Timeline())
     while batch := list(islice(ingestion.scenes, models.emotion.batch)):
         panel.add(batch)
     facts = ingestion.facts()

@@ -16,6 +16,9 @@ from workers.analysis import (
     Stress,
     Video,
 )
+from workers.ingest.identities import MAX_PEOPLE
+from workers.ingest.sighting import MIN_FACE_PX
+from workers.ingest.tracker import MAX_FACES
 from workers.jobs.ingest import Facts
 from workers.jobs.overall import Said
 from workers.scoring.panel import Panel
@@ -46,12 +49,14 @@ class _Results:
 
 
 def conclude(source: str, facts: Facts, said: Said, panel: Panel, scorer: Scorer) -> Analysis:
-    subject, found = panel.subject(panel.chosen), panel.chosen in panel.roster.first_boxes
+    subject, found = panel.subject(panel.chosen), panel.chosen in panel.roster.people
     tally, face = subject.tally, _Results.of(subject, scorer)
-    if not found and panel.roster.first_boxes:
+    if not found and panel.roster.people:
         face = replace(face, stress=Stress("unknown", None, "no_such_face"))
+    elif not found and face.stress.reason == "other_face":
+        face = replace(face, stress=Stress("unknown", None, "too_little_face"))
     overall = said.beside(face.stress, face.methods, face.explanation)
-    coverage, frames = round(tally.seen.coverage, DIGITS), tally.timeline.count
+    coverage, frames = round(tally.seen.coverage, DIGITS), panel.timeline.frames_added
     return Analysis(
         source=source,
         person=panel.chosen if found else None,
@@ -63,8 +68,8 @@ def conclude(source: str, facts: Facts, said: Said, panel: Panel, scorer: Scorer
         windows=[
             replace(each, stress_change=subject.change(each.stress)) for each in tally.windows
         ],
-        timeline=tally.timeline.items,
-        people=[_person(person, panel, scorer) for person in sorted(panel.roster.first_boxes)],
+        timeline=panel.timeline.of(panel.chosen),
+        people=[_person(person, panel, scorer) for person in sorted(panel.roster.people)],
         baseline=face.baseline,
         warnings=[*_warnings(facts, panel, subject), *overall.warnings],
         models=overall.models,
@@ -86,12 +91,12 @@ def _video(facts: Facts, frames: int, coverage: float) -> Video:
 
 
 def _person(person: int, panel: Panel, scorer: Scorer) -> Person:
-    roster, everyone = panel.roster, panel.choices.face == "all"
-    listed = Person(person, round(roster.seen_s[person], 3), roster.first_boxes[person])
+    presence, everyone = panel.roster.people[person], panel.choices.face == "all"
+    listed = Person(person, round(presence.seen_s, 3), presence.first_box, presence.liveness.still)
     if not everyone and person != panel.chosen:
         return listed
     subject = panel.subject(person)
-    timeline = [each for each in subject.tally.timeline.items if each.face] if everyone else None
+    timeline = [each for each in panel.timeline.of(person) if each.face] if everyone else None
     return replace(listed, **vars(_Results.of(subject, scorer)), timeline=timeline)
 
 
@@ -102,7 +107,21 @@ def _warnings(facts: Facts, panel: Panel, subject: Subject) -> Iterator[Notice]:
     if facts.tracks > 1 and panel.choices.track is None:
         message = f"Track {facts.track} was read, counting from 0. Choose another with 'track'."
         yield Notice("several_tracks", f"The file has {facts.tracks} video tracks. {message}")
-    if panel.choices.face is None and max(len(panel.roster.first_boxes), facts.max_faces) > 1:
+    if facts.faces_left_out:
+        message = (
+            f"Up to {facts.faces_left_out} of the faces in view were left out. A face needs light "
+            f"and {MIN_FACE_PX} pixels across. At most {MAX_FACES} are followed at once, and "
+            f"{MAX_PEOPLE} people in all."
+        )
+        yield Notice("faces_left_out", message)
+    if facts.lowest_fps:
+        message = (
+            f"The recording shows so many faces for so long that as few as {facts.lowest_fps:.2g} "
+            "frames a second were analysed. For an even rate, ask for a lower 'fps'."
+        )
+        yield Notice("fps_lowered", message)
+    unchosen = panel.choices.face != "all" and panel.followed is None
+    if unchosen and panel.roster.people and max(len(panel.roster.people), facts.max_faces) > 1:
         message = f"Person {panel.chosen} was scored; the timeline's boxes show who."
         yield Notice("several_faces", f"More than one face was seen. {message}")
     if 0 < (coverage := subject.tally.scored.coverage) < LOW_COVERAGE:

@@ -43,6 +43,8 @@ class Facts:
     start_s: float = 0.0
     track: int = 0
     tracks: int = 1
+    faces_left_out: int = 0
+    lowest_fps: float | None = None  # if frames were passed over to keep within the limit on faces
 
 
 @dataclass(frozen=True)

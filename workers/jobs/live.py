@@ -1,36 +1,39 @@
 """One stream, a frame at a time, in bounded memory."""
 
-from collections import defaultdict
+import math
 from dataclasses import dataclass, replace
 
-from workers.analysis import Analysis, Face, Label, WindowResult
+from workers.analysis import Analysis, Face, Label, Moment, WindowResult
 from workers.choices import Choices, Profile, Stretch
 from workers.context import Context
 from workers.ingest.decode import Frame
-from workers.ingest.observation import Absence, Box
+from workers.ingest.observation import Absence, Box, Scene
 from workers.ingest.picture import Size
 from workers.ingest.stills import Stills
 from workers.jobs.conclusion import conclude
 from workers.jobs.ingest import Facts
 from workers.jobs.overall import Said
 from workers.models import Models
-from workers.scoring.panel import NOBODY, Panel
-from workers.scoring.reader import Reading
-from workers.scoring.rolling import Rolling, Smoother
+from workers.scoring.footage import span_index
+from workers.scoring.panel import Panel
+from workers.scoring.rolling import STEP_S, Rolling, Smoother
+from workers.scoring.signs import as_sign
 from workers.scoring.subject import Subject
 from workers.scoring.tally import Tally
-from workers.scoring.verdict import labelled
+from workers.scoring.timeline import NOBODY, Timeline
 from workers.scoring.weighting import DIGITS
-from workers.thinned import Thinned
 
 MAX_TIMELINE = 3000
+MAX_TIMELINE_FACES = 4 * MAX_TIMELINE
 # A day's worth. The overall result still covers a longer stream whole.
 MAX_WINDOWS = 720
+# A client's clock may leap by years, so a frame counts for no longer than this.
+MAX_HELD_S = 600
 
 
 @dataclass(frozen=True)
 class InView:
-    """`stress` is null for a person who is not scored."""
+    """`stress` is null while a person's face cannot be scored."""
 
     id: int
     box: Box
@@ -40,6 +43,7 @@ class InView:
 @dataclass(frozen=True)
 class LiveReading:
     t_s: float
+    person: int | None  # whose reading it is
     face: Face | None
     stress: float | None  # smoothed
     label: Label
@@ -55,21 +59,36 @@ class Live:
         self._models = models
         self._stills = Stills()
         self._observe = models.observer()
-        tally = Tally(models.scorer, Thinned(MAX_TIMELINE), MAX_WINDOWS)
-        nobody = Subject(models.emotion, models.scorer, tally, Rolling(models.scorer))
-        self._panel = Panel(nobody, choices, live=True)
-        self._smoothers: dict[int, Smoother] = defaultdict(Smoother)
+        scorer = models.scorer
+        tally = Tally(scorer, MAX_WINDOWS)
+        nobody = Subject(models.emotion, scorer, tally, Rolling(scorer), MAX_HELD_S)
+        self._panel = Panel(nobody, choices, Timeline(MAX_TIMELINE, MAX_TIMELINE_FACES))
+        self._smoothers: dict[int, Smoother] = {}
         self._size: Size = (0, 0)
-        self._last_s = 0.0
+        self._first_s = self._last_s = self._last_gap_s = 0.0
+        self._rest_end_s = -math.inf
         self._context = Context()
         self._said = Said(self._context, models)
+        self.person = self._panel.followed  # whose reading the last frame gave
 
     @property
     def subject(self) -> Subject:
-        return self._panel.subject(self._panel.chosen)
+        return self._panel.subject(self.person)
+
+    @property
+    def resting(self) -> bool:
+        return self._last_s < self._rest_end_s
+
+    def follow(self, person: int | None) -> None:
+        """Read this person from now on, and give their result. None goes back to the main one."""
+        self._panel.follow(person)
+        self.person = person
 
     def rest_at(self, baseline: Stretch | Profile) -> None:
-        self._panel.rest_at(baseline)
+        """A profile belongs to the person who is being read, unless that is a still picture."""
+        self._rest_end_s = baseline.end_s if isinstance(baseline, Stretch) else -math.inf
+        presence = self._panel.roster.people.get(NOBODY if self.person is None else self.person)
+        self._panel.rest_at(baseline, None if presence and presence.liveness.still else self.person)
 
     def push(self, image: bytes, t_s: float) -> tuple[LiveReading, bool]:
         """The frame's reading, and whether a new `window` is due.
@@ -77,40 +96,54 @@ class Live:
         Times must not go back. A frame that raises leaves the stream as it was.
         """
         frame = Frame(t_s, self._stills.decode(image))
-        scene = self._observe(frame)
-        readings = self._panel.add([scene])
-        smoothed = {p: self._smoothers[p](t_s, each.moment.stress) for p, each in readings.items()}
-        people = [InView(p, face.box, smoothed.get(p)) for p, face in scene.people.items()]
-        chosen = self._panel.chosen if self._panel.chosen in readings else NOBODY
-        self._size, self._last_s = frame.picture.size, readings[chosen].moment.t_s
-        rolling = self.subject.rolling
-        assert rolling
-        return self._reading(readings[chosen], smoothed[chosen], people), rolling.due
+        scene, panel = self._observe(frame), self._panel
+        moments = panel.add([scene])
+        self.person = panel.roster.main_now(self.person) if panel.followed is None else panel.followed
+        before_s, self._last_s, self._size = self._last_s, round(t_s, 3), frame.picture.size
+        if panel.timeline.frames_added == 1:
+            self._first_s = before_s = self._last_s
+        self._last_gap_s = self._last_s - before_s
+        steps = {span_index(each, self._first_s, STEP_S) for each in (before_s, self._last_s)}
+        return self._reading(scene, moments), len(steps) > 1
 
     def window(self, context: Context) -> WindowResult:
         subject = self.subject
         assert subject.rolling
-        window = subject.rolling.window()
+        window = subject.rolling.window(self._last_s)
         change = subject.change(window.stress)
         return replace(self._scored(context).beside_window(window), stress_change=change)
 
     def finish(self, context: Context) -> Analysis:
-        timeline = self.subject.tally.timeline
-        span_s = self._last_s - timeline.items[0].t_s if timeline.count else 0.0
-        # The last frame lasts as long as the others did on average.
-        last_length_s = span_s / max(timeline.count - 1, 1)
+        span_s, gaps = self._last_s - self._first_s, max(self._panel.timeline.frames_added - 1, 1)
+        # The last frame lasts as long as the one before, unless that one was held unusually long.
+        last_length_s = min(self._last_gap_s, span_s / gaps)
         self._panel.finish(self._last_s + last_length_s)
-        facts = Facts(self._size, span_s + last_length_s, self._observe.tracker.max_faces)
+        tracker = self._observe.tracker
+        facts = Facts(
+            self._size,
+            span_s + last_length_s,
+            tracker.max_faces,
+            faces_left_out=tracker.max_left_out,
+        )
         return conclude("stream", facts, self._scored(context), self._panel, self._models.scorer)
 
-    def _reading(self, reading: Reading, stress: float | None, people: list[InView]) -> LiveReading:
-        label = "unknown" if stress is None else labelled(stress).label
-        reason = reading.features if isinstance(reading.features, str) else None
-        profile, change = self.subject.comparable, None
-        if stress is not None and profile:
-            change = round(stress - profile.frame_stress, DIGITS)
-        moment = reading.moment
-        return LiveReading(moment.t_s, moment.face, stress, label, reason, change, people)
+    def _reading(self, scene: Scene, moments: dict[int, Moment]) -> LiveReading:
+        self._smoothers = {
+            person: self._smoothers.get(person) or Smoother()
+            for person in self._panel.roster.people
+        }
+        smoothed = {p: self._smoothers[p](scene.t_s, moments[p].stress) for p in scene.people}
+        people = [InView(p, face.box, smoothed[p]) for p, face in scene.people.items()]
+        person = self.person if self.person in scene.people else NOBODY
+        moment, profile = moments[person], self.subject.comparable
+        stress = change = None
+        label: Label = "unknown"
+        if sign := as_sign(smoothed.get(person), self._models.scorer.verdict.reach):
+            stress, label = sign.score, sign.label
+            change = round(stress - profile.frame_stress, DIGITS) if profile else None
+        return LiveReading(
+            moment.t_s, self.person, moment.face, stress, label, moment.reason, change, people
+        )
 
     def _scored(self, context: Context) -> Said:
         if context != self._context:

@@ -30,13 +30,16 @@ class Episodes:
     _closed: tuple[Episode, ...] = ()
     _open: _Open | None = None
 
-    def with_frame(self, t_s: float, held_s: float, stress: float, emotions: Floats) -> "Episodes":
+    def with_frame(
+        self, t_s: float, held_s: float, stress: float, emotions: Floats, quality: float = 1
+    ) -> "Episodes":
         if stress < MODERATE_FROM:
             return self
-        new = _Open(t_s, t_s + held_s, held_s, (stress, -t_s), np.float32(held_s) * emotions)
+        raised_s = quality * held_s
+        new = _Open(t_s, t_s + held_s, raised_s, (stress, -t_s), np.float32(raised_s) * emotions)
         if not (old := self._open) or t_s - old.end_s >= LEAST_S:
             return Episodes(self.found(), new)
-        sums = old.raised_s + held_s, max(old.peak, new.peak), old.emotions_s + new.emotions_s
+        sums = old.raised_s + raised_s, max(old.peak, new.peak), old.emotions_s + new.emotions_s
         return replace(self, _open=_Open(old.start_s, new.end_s, *sums))
 
     def found(self) -> tuple[Episode, ...]:

@@ -1,5 +1,6 @@
 """A stretch of an open window: its frames' evidence, and what FUSE and STG-TCN will judge."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +10,22 @@ from models_onnx.arrays import Pixels
 from workers.scoring.evidence import Evidence
 
 WINDOW_S = 120.0
+
+
+def span_index(t_s: float, origin_s: float, length_s: float) -> int:
+    """Which of the spans of `length_s` that follow on from `origin_s` holds this time."""
+    return int(round(t_s - origin_s, 3) // length_s)
+
+
+def cut_into_spans(
+    start_s: float, end_s: float, origin_s: float, length_s: float
+) -> Iterator[tuple[int, float, float]]:
+    """Cut a stretch of time where those spans meet. Each piece comes with its span's index."""
+    index = span_index(start_s, origin_s, length_s)
+    while round(end_s - (boundary_s := origin_s + (index + 1) * length_s), 3) > 0:
+        yield index, start_s, boundary_s
+        index, start_s = index + 1, boundary_s
+    yield index, start_s, end_s
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 
 from models_onnx.arrays import Floats, Pixels
 from models_onnx.emotion import EmotionModel
-from models_onnx.stg_tcn import MAX_HELD_S
+from models_onnx.stg_tcn import MAX_CATCH_UP_S
 from workers.analysis import Face, HeadPose, Moment
 from workers.ingest.observation import Absence, AlignedFace, Observation
 from workers.scoring.evidence import Evidence
@@ -18,9 +18,12 @@ from workers.scoring.scorer import Scorer
 from workers.scoring.weighting import DIGITS, describe
 from workers.signals.trace import Sample, sample
 
-# A frame counts for as long as it stays on screen, from this to MAX_HELD_S: a photo must count
-# for something, and a frame before a gap in the recording must not count for the whole gap.
+# A frame counts for as long as it stays on screen, but a photo must count for something.
 MIN_HELD_S = 1e-6
+# A face that stays on screen is shown to the models again at this interval, until STG-TCN has
+# nothing else in its memory.
+REPEAT_EVERY_S = 1.0
+SETTLED_S = 30
 # A whole window needs fewer faces than this for FUSE, but a short one is stretched.
 MIN_KEPT_FPS = 4
 
@@ -41,8 +44,8 @@ class Reading:
     moment: Moment
     features: Features | Absence
 
-    def until(self, end_s: float) -> Footage:
-        held_s = min(max(end_s - self.moment.t_s, MIN_HELD_S), MAX_HELD_S)
+    def held_for(self, held_s: float) -> Footage:
+        held_s = max(held_s, MIN_HELD_S)
         if isinstance(self.features, str):
             return Footage(Evidence(absent_s={self.features: held_s}))
         assert self.moment.stress is not None
@@ -51,6 +54,14 @@ class Reading:
         stress_s = weight_s * self.moment.stress
         evidence = Evidence(held_s, weight_s, stress_s, weight * features.emotions)
         return Footage(evidence, weight * features.vector, (features.colour,), (weight_s,))
+
+
+def repeats(observation: Observation, until_s: float) -> list[Observation]:
+    """The copies of a face that a constant frame rate would show before the next frame."""
+    if not isinstance(observation.seen, AlignedFace):
+        return []
+    count = round(min(until_s - observation.t_s, SETTLED_S) / REPEAT_EVERY_S)
+    return [replace(observation, t_s=observation.t_s + n * REPEAT_EVERY_S) for n in range(1, count)]
 
 
 def kept_fps(fuse_frames: int) -> float:
@@ -70,7 +81,7 @@ class Clock:
         if self._origin_s is None:
             self._origin_s = t_s
         last, self._tick = self._tick, int(round((t_s - self._origin_s) * self._fps, 2))
-        return min(self._tick - last, math.ceil(MAX_HELD_S * self._fps))
+        return min(self._tick - last, math.ceil(MAX_CATCH_UP_S * self._fps))
 
 
 class Reader:

@@ -5,7 +5,7 @@ from collections import deque
 from copy import copy
 
 from workers.analysis import WindowResult
-from workers.scoring.footage import WINDOW_S, Footage
+from workers.scoring.footage import WINDOW_S, Footage, cut_into_spans, span_index
 from workers.scoring.reader import Reading
 from workers.scoring.scorer import Scorer
 from workers.scoring.tally import note
@@ -13,6 +13,7 @@ from workers.scoring.weighting import DIGITS
 from workers.signals.trace import Sample, measure
 
 STEP_S = 5.0
+STEPS = round(WINDOW_S / STEP_S)
 # Long enough to ride out a blink or a spoken vowel, short enough to follow a change of expression.
 SMOOTHING_S = 1.0
 
@@ -33,48 +34,37 @@ class Smoother:
 
 
 class Rolling:
+    """One person's last two minutes, in steps that are counted from the first frame."""
+
     def __init__(self, scorer: Scorer) -> None:
         self._scorer = scorer
-        self._origin_s = 0.0
-        self._last: Reading | None = None
-        self._step = 0
-        self._open = Footage()
-        self._closed: deque[tuple[int, Footage]] = deque()
+        self._origin_s: float | None = None
+        self._steps: dict[int, Footage] = {}
         self._samples: deque[Sample] = deque()
-        self.due = False  # whether the last frame began a step, so that there is a new `window`
 
     def fork(self) -> "Rolling":
         other = copy(self)
-        other._closed, other._samples = self._closed.copy(), self._samples.copy()
+        other._steps, other._samples = self._steps.copy(), self._samples.copy()
         return other
 
-    def add(self, reading: Reading) -> None:
-        self.due = self._advance(reading)
+    def add(self, reading: Reading, start_s: float, end_s: float) -> None:
+        if self._origin_s is None:
+            self._origin_s = start_s
+        for step, from_s, to_s in cut_into_spans(start_s, end_s, self._origin_s, STEP_S):
+            if step not in self._steps:
+                self._steps = {n: each for n, each in self._steps.items() if n >= step - STEPS}
+                self._steps[step] = Footage()
+            self._steps[step] += reading.held_for(to_s - from_s)
         note(self._samples, reading)
-        while self._samples and self._samples[0].t_s < self._start_of(self._step) - WINDOW_S:
+        while self._samples and self._samples[0].t_s < end_s - WINDOW_S - STEP_S:
             self._samples.popleft()
 
-    def _advance(self, reading: Reading) -> bool:
-        t_s, last, self._last = reading.moment.t_s, self._last, reading
-        if last is None:
-            self._origin_s = t_s
-            return False
-        step = int(round(t_s - self._origin_s, 3) // STEP_S)
-        if step == self._step:
-            self._open += last.until(t_s)
-            return False
-        self._closed.append((self._step, self._open + last.until(self._start_of(step))))
-        self._step, self._open = step, Footage()
-        while self._closed and (step - self._closed[0][0]) * STEP_S > WINDOW_S:
-            self._closed.popleft()
-        return True
-
-    def window(self) -> WindowResult:
-        """The two minutes up to the start of the open step."""
-        end_s = self._start_of(self._step)
-        judged = self._scorer.judge(sum((each for _, each in self._closed), Footage()))
-        measured = measure([each for each in self._samples if judged.face_s and each.t_s < end_s])
-        return self._scorer.window(max(end_s - WINDOW_S, self._origin_s), end_s, judged, measured)
-
-    def _start_of(self, step: int) -> float:
-        return self._origin_s + step * STEP_S
+    def window(self, t_s: float) -> WindowResult:
+        """The two minutes up to the start of the step that holds this time."""
+        assert self._origin_s is not None
+        step = span_index(t_s, self._origin_s, STEP_S)
+        start_s, end_s = (self._origin_s + n * STEP_S for n in (max(step - STEPS, 0), step))
+        steps = (each for n, each in self._steps.items() if step - STEPS <= n < step)
+        judged = self._scorer.judge(sum(steps, Footage()))
+        samples = [each for each in self._samples if judged.face_s and start_s <= each.t_s < end_s]
+        return self._scorer.window(start_s, end_s, judged, measure(samples))

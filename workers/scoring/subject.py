@@ -1,30 +1,45 @@
 """One person who is being scored: their frames, their windows and their rest."""
 
+import math
+from collections.abc import Iterable
 from copy import copy
 
 from models_onnx.emotion import EmotionModel
-from workers.analysis import Baseline, Signals, Stress
+from workers.analysis import Baseline, Moment, Signals, Stress
 from workers.choices import Profile, Stretch
 from workers.ingest.observation import Observation
-from workers.scoring.reader import Reader, Reading
+from workers.scoring.footage import span_index
+from workers.scoring.reader import Reader, Reading, repeats
 from workers.scoring.rolling import Rolling
 from workers.scoring.scorer import Scorer
 from workers.scoring.tally import Tally
 from workers.scoring.weighting import DIGITS
-from workers.thinned import Thinned
 
 # With less of a face, a stretch shows one expression and not a person's rest.
 MIN_REST_S = 2.0
+# An absence that goes on is counted in steps of this length, which costs less than frame by frame.
+ABSENCE_STEP_S = 1.0
 
 
 class Subject:
     def __init__(
-        self, emotion: EmotionModel, scorer: Scorer, tally: Tally, rolling: Rolling | None
+        self,
+        emotion: EmotionModel,
+        scorer: Scorer,
+        tally: Tally,
+        rolling: Rolling | None = None,
+        max_held_s: float = math.inf,
     ) -> None:
+        """A frame counts until the next one, but for no longer than `max_held_s`."""
         self._emotion = emotion
         self._scorer = scorer
         self._reader = Reader(emotion, scorer)
         self._rest: tuple[Stretch, Tally] | None = None
+        self._origin_s = 0.0
+        self._observed: Observation | None = None
+        # The last reading. It is counted once the next frame shows how long it lasted.
+        self._on_screen: Reading | None = None
+        self.max_held_s = max_held_s
         self.tally = tally
         self.rolling = rolling  # a stream's
         self.profile: Profile | None = None
@@ -38,36 +53,42 @@ class Subject:
         return other
 
     @property
-    def resting(self) -> bool:
-        return self._rest is not None
-
-    @property
     def comparable(self) -> Profile | None:
         """The profile, if it was scored on the scale that is in use."""
         same = self.profile and self.profile.scale == self._scorer.verdict.scale
         return self.profile if same else None
 
-    def rest_at(self, baseline: Stretch | Profile) -> None:
+    def rest_at(self, baseline: Stretch | Profile | None) -> None:
         if isinstance(baseline, Stretch):
-            self._rest = baseline, Tally(self._scorer, Thinned(2), max_windows=1)
+            self._rest = baseline, Tally(self._scorer, max_windows=1)
         else:
             self._rest, self.profile = None, baseline
 
-    def add(self, observations: list[Observation]) -> Reading:
-        """Return the last one's reading."""
-        for reading in self._reader.read(observations):
-            self.tally.add(reading)
-            if self.rolling:
-                self.rolling.add(reading)
-            if self._rest and reading.moment.t_s >= self._rest[0].end_s:
-                self._end_rest(reading.moment.t_s)
-            elif self._rest and reading.moment.t_s >= self._rest[0].start_s:
-                self._rest[1].add(reading)
-        return reading
+    def add(self, observations: list[Observation]) -> list[Moment | None]:
+        """Return each one's timeline entry, or None where an absence merely goes on."""
+        moments: list[Moment | None] = [None] * len(observations)
+        queue: list[Observation] = []
+        places: dict[int, int] = {}  # from a place in the queue to one in `observations`
+        for index, each in enumerate(observations):
+            if not self._observed:
+                self._origin_s = round(each.t_s, 3)
+            elif self._absence_goes_on(self._observed, each):
+                continue
+            else:
+                queue += repeats(self._observed, each.t_s)
+            places[len(queue)], self._observed = index, each
+            queue.append(each)
+        for place, reading in enumerate(self._read(queue)):
+            if place in places:
+                moments[places[place]] = reading.moment
+        return moments
 
     def finish(self, end_s: float) -> None:
-        self.tally.finish(end_s)
-        self._end_rest(end_s)
+        if self._observed:
+            self._read(repeats(self._observed, end_s))
+        self._count_until(end_s)
+        self.tally.finish()
+        self._end_rest()
 
     def change(self, stress: Stress) -> float | None:
         """From this person's rest."""
@@ -88,11 +109,39 @@ class Subject:
         )
         return Baseline(profile, self.change(stress), *changes)
 
-    def _end_rest(self, end_s: float) -> None:
+    def _absence_goes_on(self, last: Observation, new: Observation) -> bool:
+        if self._rest or not isinstance(new.seen, str) or new.seen != last.seen:
+            return False
+        before, now = (span_index(each.t_s, self._origin_s, ABSENCE_STEP_S) for each in (last, new))
+        return before == now
+
+    def _read(self, observations: Iterable[Observation]) -> list[Reading]:
+        readings = list(self._reader.read(observations))
+        for reading in readings:
+            self._count_until(reading.moment.t_s)
+            self._on_screen = reading
+        return readings
+
+    def _count_until(self, next_s: float) -> None:
+        if not (reading := self._on_screen):
+            return
+        start_s = reading.moment.t_s
+        end_s = min(max(next_s, start_s), start_s + self.max_held_s)
+        self.tally.add(reading, start_s, end_s)
+        if self.rolling:
+            self.rolling.add(reading, start_s, end_s)
+        if self._rest:
+            stretch, tally = self._rest
+            if (from_s := max(start_s, stretch.start_s)) < (to_s := min(end_s, stretch.end_s)):
+                tally.add(reading, from_s, to_s)
+            if next_s >= stretch.end_s:
+                self._end_rest()
+
+    def _end_rest(self) -> None:
         if not self._rest:
             return
-        (stretch, tally), self._rest, self.profile = self._rest, None, None
-        tally.finish(min(end_s, stretch.end_s))
+        (_, tally), self._rest, self.profile = self._rest, None, None
+        tally.finish()
         stress, signals = self._scorer.conclude(tally.scored)[0], tally.measured.signals
         if stress.score is not None and round(tally.scored.weight_s, 3) >= MIN_REST_S:
             self.profile = Profile(
