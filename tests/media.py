@@ -1,5 +1,6 @@
 """Test recordings, made from faces that ship in packages."""
 
+import subprocess
 from fractions import Fraction
 from functools import cache
 from importlib import metadata
@@ -112,3 +113,21 @@ def shown(frame):
 def difference(a, b):
     assert a.shape == b.shape
     return np.abs(a.astype(float) - b).mean()
+
+
+def ffmpeg(*arguments):
+    """Returns the last argument, which is the file that was written."""
+    command = ["ffmpeg", "-v", "error", "-y", *map(str, arguments)]
+    subprocess.run(command, check=True, stdin=subprocess.DEVNULL)
+    return arguments[-1]
+
+
+def join(path, *parts):
+    path.write_bytes(b"".join(part.read_bytes() for part in parts))
+    return path
+
+
+def write_tracks(path, *videos):
+    inputs = [each for video in videos for each in ("-i", video)]
+    maps = [each for index in range(len(videos)) for each in ("-map", index)]
+    return ffmpeg(*inputs, *maps, "-c", "copy", path)

@@ -1,5 +1,7 @@
 """Why a recording could not be analysed."""
 
+CRASHED = "The process that was analysing this file died."
+
 
 class AnalysisError(Exception):
     """Its text is written for the user; `code` is stable, for their programs."""
@@ -9,6 +11,10 @@ class AnalysisError(Exception):
 
 class NotAVideo(AnalysisError):
     code = "not_a_video"
+
+
+class NoSuchTrack(AnalysisError):
+    code = "bad_field"
 
 
 class BadFrame(AnalysisError):

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import subprocess
 from fractions import Fraction
 
 import av
@@ -11,7 +10,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.deploy.programs import output
-from tests.media import CARPHONE, SHARED, needs_shared
+from tests.media import CARPHONE, SHARED, ffmpeg, needs_shared
 from tests.page.browser import chromium
 from tests.service.calls import post
 
@@ -55,11 +54,6 @@ RECORD = """async () => {
     const bytes = new Uint8Array(await (await done).data.arrayBuffer());
     return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
 }"""
-
-
-def ffmpeg(*arguments):
-    output("ffmpeg", "-v", "error", "-y", *arguments, stdin=subprocess.DEVNULL)
-    return arguments[-1]
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,8 @@
 """Every time comes from the frames' own timestamps."""
 
 import math
+from fractions import Fraction
+from itertools import pairwise
 
 import av
 import numpy as np
@@ -8,9 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.media import decode, packaged, write_video
+from tests.media import decode, ffmpeg, packaged, shown, write_video
 from workers.errors import TooLong
 from workers.ingest.spare import marks_spare_frames
+from workers.ingest.survey import survey
 
 
 def ramp(count):
@@ -22,7 +25,9 @@ def ramp(count):
     start_ms=st.integers(0, 20_000),
     fps=st.sampled_from([0.5, 3, 10, 29.97]),
 )
-def test_the_first_frame_of_each_interval_is_taken(tmp_path_factory, gaps_ms, start_ms, fps):
+def test_each_intervals_first_frame_and_each_held_frame_is_taken(
+    tmp_path_factory, gaps_ms, start_ms, fps
+):
     times_s = (np.cumsum([0, *gaps_ms]) / 1000).tolist()
     path = tmp_path_factory.getbasetemp() / "variable.mkv"
     write_video(path, ramp(len(times_s)), times_s=[t + start_ms / 1000 for t in times_s])
@@ -33,7 +38,15 @@ def test_the_first_frame_of_each_interval_is_taken(tmp_path_factory, gaps_ms, st
         return math.floor((t_s + 0.0015) * fps)
 
     firsts = {interval(t_s): t_s for t_s in reversed(times_s)}
-    assert taken == pytest.approx(sorted(firsts.values()), abs=1e-6)
+    held = [
+        t_s
+        for t_s, next_s in pairwise(times_s)
+        if interval(next_s) > interval(t_s) + 1 and next_s - t_s > 1 / fps + 0.0015
+    ]
+    expected = sorted({*firsts.values(), *held})
+    # Whether the last frame is held depends on the length that the muxer gave it.
+    assert [round(t_s, 3) for t_s in taken] in (expected, [*expected, times_s[-1]])
+    assert survey(path, fps, 3600) == pytest.approx(recording.duration_s)
     assert recording.duration_s > times_s[-1]
     assert not recording.damaged
 
@@ -106,3 +119,73 @@ def test_a_video_past_the_duration_limit_is_refused(tmp_path):
     assert len(decode(path, max_duration_s=3)[1]) == 30
     with pytest.raises(TooLong, match="longer than"):
         decode(path, max_duration_s=2)
+
+
+@given(
+    count=st.integers(1, 70),
+    rate=st.sampled_from([10, 24, 25, 30, Fraction(30_000, 1001), 60]),
+    fps=st.sampled_from([0.1, 1, 7, 10, 24, 29.97, 30]),
+    suffix=st.sampled_from(["mp4", "mkv", "ts"]),
+)
+def test_a_constant_rate_gives_only_each_intervals_first_frame(
+    tmp_path_factory, count, rate, fps, suffix
+):
+    path = tmp_path_factory.getbasetemp() / f"constant.{suffix}"
+    _, frames = decode(write_video(path, ramp(count + 2), rate=rate), fps)
+    intervals = [math.floor((frame.t_s + 0.0015) * fps) for frame in frames]
+    assert intervals == sorted(set(intervals))
+
+
+@pytest.mark.parametrize("held", range(9, 18))
+def test_a_held_frame_is_decoded_even_if_no_other_refers_to_it(tmp_path, held):
+    times_s = [index / 30 + 20 * (index > held) for index in range(30)]
+    images = [np.full((32, 32, 3), 60 + 4 * index, np.uint8) for index in range(30)]
+    options = {"x264-params": "bframes=3:b-adapt=0:scenecut=0"}
+    path = write_video(
+        tmp_path / "a.mp4",
+        images,
+        times_s=times_s,
+        prepare=lambda stream: setattr(stream, "options", options),
+    )
+    on_screen = [frame for frame in decode(path)[1] if frame.t_s < 10][-1]
+    assert on_screen.t_s == pytest.approx(times_s[held], abs=0.001)
+    assert shown(on_screen).mean() == pytest.approx(60 + 4 * held, abs=1.9)
+
+
+@pytest.mark.parametrize("fps", [0.1, 10])
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+@pytest.mark.parametrize("b_frames", [0, 3])
+def test_a_last_frame_that_lingers_is_taken_and_counts(tmp_path, suffix, fps, b_frames):
+    options = {"x264-params": f"bframes={b_frames}:b-adapt=0:scenecut=0"}
+    plain = write_video(
+        tmp_path / "plain.mp4", ramp(29), rate=25, prepare=lambda s: setattr(s, "options", options)
+    )
+    with av.open(plain) as source, av.open(path := tmp_path / f"a.{suffix}", "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        packets = [packet for packet in source.demux() if packet.size]
+        max(packets, key=lambda packet: packet.pts).duration = round(15 / packets[0].time_base)
+        for packet in packets:
+            packet.stream = stream
+            target.mux(packet)
+    recording, frames = decode(path, fps)
+    assert (frames[-1].t_s, recording.duration_s) == pytest.approx((1.12, 16.12), abs=0.1)
+    with pytest.raises(TooLong):
+        decode(path, max_duration_s=10)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "picture_s", "all_s", "start_s"),
+    [
+        *((suffix, 1.5, 0, 1.5) for suffix in ("mp4", "mkv", "ts", "flv")),
+        *((suffix, 0, 0, 0) for suffix in ("mp4", "mkv", "ts")),
+        *(("mp4", 0, 10, 10), ("mkv", 0, 10, 10), ("ts", 0, 10, 0)),
+    ],
+)
+def test_the_start_is_on_a_players_clock(tmp_path, run, clip, suffix, picture_s, all_s, start_s):
+    path = ffmpeg(
+        *("-itsoffset", picture_s, "-i", clip, "-f", "lavfi", "-i", "sine=d=3", "-c:v", "copy"),
+        *("-c:a", "aac", "-output_ts_offset", all_s, tmp_path / f"a.{suffix}"),
+    )
+    analysis = run(path)
+    assert analysis.video.start_s == pytest.approx(start_s, abs=0.03)
+    assert (analysis.timeline[0].t_s, analysis.video.duration_s) == pytest.approx((0, 1))

@@ -1,5 +1,6 @@
 """From the Y'CbCr that video stores to the full-range sRGB that the models learned on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -21,15 +22,17 @@ class Colours:
     matrix: Floats  # (3, 4): from Y', Cb, Cr and 1 to R'G'B'
     grey_table: Pixels  # (256,): from Y' to grey
     tone_table: Pixels | None  # (256,): from an HDR signal to an SDR one
+    to_srgb: Callable[[Pixels], Pixels] | None = None  # from a photo's colour profile
 
     def grey(self, luma: Pixels) -> Pixels:
         return np.asarray(cv2.LUT(luma, self.grey_table), np.uint8)
 
     def rgb(self, planes: list[Pixels]) -> Pixels:
         rgb = cv2.transform(cv2.merge(planes), self.matrix)
-        return np.asarray(
+        toned = np.asarray(
             rgb if self.tone_table is None else cv2.LUT(rgb, self.tone_table), np.uint8
         )
+        return self.to_srgb(toned) if self.to_srgb else toned
 
 
 @cache

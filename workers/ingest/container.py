@@ -1,63 +1,119 @@
-"""Opening an untrusted file, judged by its content alone."""
+"""Opening an untrusted video file, judged by its content alone."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import io
+from collections.abc import Generator
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 from av.container import InputContainer
 from av.stream import Disposition
 
-from workers.errors import NotAVideo
+from workers.errors import NoSuchTrack, NotAVideo
+from workers.ingest.mpegts import layout_changes
+from workers.ingest.signatures import JPEG
 
-PHOTO_FORMATS = ("jpeg_pipe", "png_pipe", "webp_pipe", "bmp_pipe", "tiff_pipe")
 VIDEO_FORMATS = (
     *("mov", "matroska", "avi", "flv", "mpegts", "mpeg", "asf", "ogg", "mxf", "dv"),
-    *("gif", "apng", "ivf", "yuv4mpegpipe", "h264", "hevc", "mjpeg", "m4v", "mpegvideo"),
+    *("gif", "ivf", "yuv4mpegpipe", "h264", "hevc", "mjpeg", "mpjpeg", "m4v", "mpegvideo"),
 )
 # Opened only to tell the user that they hold no picture.
 SOUND_FORMATS = ("mp3", "wav", "flac", "aac", "aiff")
 # Playlists and concat scripts would have FFmpeg open other files or addresses. Neither their
 # formats nor any protocol is allowed: the one file comes in as a Python object.
 OPTIONS = {
-    "format_whitelist": ",".join(PHOTO_FORMATS + VIDEO_FORMATS + SOUND_FORMATS),
+    "format_whitelist": ",".join(VIDEO_FORMATS + SOUND_FORMATS),
     "protocol_whitelist": "none",
 }
 
 
-@contextmanager
-def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-    # FFmpeg takes hints from a file's name, so it gets a second handle that has none.
-    with path.open("rb") as named, open(named.fileno(), "rb", closefd=False) as file:
-        if not file.peek(1):
-            raise NotAVideo("The file is empty, so it is not a video.")
-        try:
-            container = av.open(
-                file,
-                "r",
-                options=OPTIONS,
-                metadata_errors="replace",
-            )
-        except (av.FFmpegError, OSError) as error:
-            raise NotAVideo(
-                "The file is not a video or photo in a known format, or was cut off before its "
-                "index. MP4, MOV, WebM, MKV, AVI, JPEG and PNG all work."
-            ) from error
-        with container:
-            yield container, _main_stream(container)
+@dataclass(frozen=True)
+class Segment:
+    """An open stretch of a file that one decoder can read, and the video track chosen in it."""
+
+    container: InputContainer
+    stream: av.VideoStream
+    track: int
+    tracks: int
 
 
-def _main_stream(container: InputContainer) -> av.VideoStream:
-    streams = [s for s in container.streams.video if Disposition.attached_pic not in s.disposition]
-    if not streams:
-        holds = "only sound" if container.streams.audio else "no picture"
+def check_track(track: int | None, tracks: int) -> None:
+    if track is not None and track >= tracks:
+        known = "only track 0" if tracks == 1 else f"tracks 0 to {tracks - 1}"
+        raise NoSuchTrack(f"There is no video track {track}: the file has {known}.")
+
+
+def segments(path: Path, track: int | None = None) -> Generator[Segment]:
+    """Most files are one segment. With no `track`, FFmpeg chooses. Raises if there is no video."""
+    found, holds = False, "no picture"
+    for container in _containers(path):
+        streams = [
+            each
+            for each in container.streams.video
+            if Disposition.attached_pic not in each.disposition
+        ]
+        if not streams:
+            holds = "only sound" if container.streams.audio else holds
+            continue
+        if not found:
+            check_track(track, len(streams))
+        if track is None:
+            best = container.streams.best("video")
+            track = next((index for index, each in enumerate(streams) if each is best), 0)
+        found = True
+        # A later segment may have fewer tracks than the first.
+        yield Segment(container, streams[min(track, len(streams) - 1)], track, len(streams))
+    if not found:
         raise NotAVideo(f"The file is not a video: it holds {holds}.")
-    if any(
-        Disposition.dependent in stream.disposition and stream.frames == 1 for stream in streams
-    ):
-        raise NotAVideo("The file is a tiled HEIC or AVIF photo. Save it as JPEG or PNG.")
-    best = container.streams.best("video")
-    stream = next((stream for stream in streams if stream is best), streams[0])
-    if stream.codec_context is None:
-        raise NotAVideo("The file's video is in a codec that cannot be decoded.")
-    return stream
+
+
+def _containers(path: Path) -> Generator[InputContainer]:
+    with path.open("rb") as file:
+        if not (head := file.read(len(JPEG))):
+            raise NotAVideo("The file is empty, so it is not a video.")
+        size = file.seek(0, io.SEEK_END)
+        # Left to itself, FFmpeg takes raw MJPEG for one photo.
+        with _open(_ByteRange(file, 0, size), "mjpeg" if head == JPEG else None) as whole:
+            changes = layout_changes(path) if whole.format.name == "mpegts" else []
+            if not changes:
+                yield whole
+                return
+        for start, end in pairwise([0, *changes, size]):
+            with _open(_ByteRange(file, start, end), "mpegts") as container:
+                yield container
+
+
+def _open(file: "_ByteRange", format_name: str | None) -> InputContainer:
+    try:
+        return av.open(file, "r", format_name, options=OPTIONS, metadata_errors="replace")
+    except (av.FFmpegError, OSError) as error:
+        raise NotAVideo(
+            "The file is not a video or photo in a known format, or was cut off before its "
+            "index. MP4, MOV, WebM, MKV, AVI, JPEG, PNG and HEIC all work."
+        ) from error
+
+
+class _ByteRange:
+    """A part of a file, as a file. It has no name, from which FFmpeg would take hints."""
+
+    def __init__(self, file: BinaryIO, start: int, end: int) -> None:
+        self._file = file
+        self._start, self._size = start, end - start
+        self._position = 0
+
+    def read(self, count: int) -> bytes:
+        if not 0 <= self._position < self._size:
+            return b""
+        self._file.seek(self._start + self._position)
+        data = self._file.read(min(count, self._size - self._position))
+        self._position += len(data)
+        return data
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
+
+    def tell(self) -> int:
+        return self._position

@@ -5,15 +5,18 @@ from typing import cast
 
 import av
 import numpy as np
-from av.sidedata.sidedata import SideDataContainer, Type
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from models_onnx.arrays import Floats, Pixels
-from workers.ingest.colour import BT601, BT709, colours
-from workers.ingest.picture import Picture, Size
+from workers.ingest.colour import BT601, BT709, Colours, colours
+from workers.ingest.picture import Picture, Planes, Size
+from workers.ingest.side_data import MatrixReader
 
 PLANAR_8_BIT = {f"yuv{j}{layout}p" for j in ("", "j") for layout in (420, 422, 444)}
 UNSPECIFIED = 2
+# A right-angle turn or a mirroring: the map (2, 2) from stored to displayed directions, row by row.
+Turn = tuple[int, int, int, int]
+UPRIGHT: Turn = (1, 0, 0, 1)
 
 
 class Display:
@@ -22,20 +25,25 @@ class Display:
     The first frame fixes the size. If a later one has another, it is fitted into that and centred.
     """
 
-    def __init__(self, pixel_aspect: float = 1.0) -> None:
-        self._pixel_aspect = pixel_aspect
+    def __init__(self) -> None:
         self._reformatter = VideoReformatter()
+        self._matrices = MatrixReader()
         self._size: Size | None = None
-        self._matrix: bytes | None = None
+        self._turn = UPRIGHT
 
-    def show(self, frame: av.VideoFrame) -> Picture:
-        # Not `frame.side_data`: that ties the frame into a cycle, and keeps it until a collection.
-        side_data = SideDataContainer(frame)  # type: ignore[call-arg]
-        if (matrix := side_data.get(Type.DISPLAYMATRIX)) is not None:
-            self._matrix = bytes(matrix)
-        stored = frame.width, frame.height
-        self._size, to_stored = _placement(stored, self._pixel_aspect, self._matrix, self._size)
+    def place(
+        self, planes: Planes, palette: Colours, turn: Turn, pixel_aspect: float = 1.0
+    ) -> Picture:
+        stored = planes[0].shape[1], planes[0].shape[0]
+        self._size, to_stored = _placement(stored, pixel_aspect, turn, self._size)
+        return Picture(planes, palette, self._size, to_stored)
 
+    def show(self, frame: av.VideoFrame, pixel_aspect: float = 1.0) -> Picture:
+        if matrix := self._matrices.read(frame):
+            self._turn = _quarter_turn(matrix)
+        return self.place(*self.planes_of(frame), self._turn, pixel_aspect)
+
+    def planes_of(self, frame: av.VideoFrame) -> tuple[Planes, Colours]:
         transfer = frame.color_trc
         frame = self._planar(frame)
         standard = frame.colorspace
@@ -43,8 +51,7 @@ class Display:
             standard = BT709 if min(frame.width, frame.height) >= 720 else BT601
         full_range = frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj")
         y, cb, cr = (_view(plane) for plane in frame.planes)
-        palette = colours(standard, full_range=full_range, transfer=transfer)
-        return Picture((y, cb, cr), palette, self._size, to_stored)
+        return (y, cb, cr), colours(standard, full_range=full_range, transfer=transfer)
 
     def _planar(self, frame: av.VideoFrame) -> av.VideoFrame:
         if frame.format.name in PLANAR_8_BIT:
@@ -61,11 +68,10 @@ class Display:
 
 @lru_cache(maxsize=256)
 def _placement(
-    stored: Size, pixel_aspect: float, display_matrix: bytes | None, size: Size | None
+    stored: Size, pixel_aspect: float, turn: Turn, size: Size | None
 ) -> tuple[Size, Floats]:
     """The displayed size, unless it is given, and the map (3, 3) from there to the stored frame."""
-    turn = _quarter_turn(display_matrix) if display_matrix else np.eye(2)
-    to_shown = turn @ np.diag([pixel_aspect, 1])
+    to_shown = np.reshape(turn, (2, 2)) @ np.diag([pixel_aspect, 1])
     shown = np.abs(to_shown @ stored)
     size = size or (max(round(shown[0]), 1), max(round(shown[1]), 1))
     linear = np.linalg.inv(to_shown * (size / shown).min())
@@ -74,12 +80,12 @@ def _placement(
     return size, to_stored
 
 
-def _quarter_turn(display_matrix: bytes) -> Floats:
-    """The nearest right-angle turn or mirroring, (2, 2), from stored to displayed directions."""
-    linear = np.frombuffer(display_matrix, np.int32).reshape(3, 3)[:2, :2].T.astype(np.float32)
-    straight = np.eye(2, dtype=np.float32)
-    keep = straight if abs(linear[0, 0]) >= abs(linear[0, 1]) else straight[::-1]
-    return np.where(linear < 0, -keep, keep)
+def _quarter_turn(display_matrix: bytes) -> Turn:
+    """The nearest to what the matrix asks for."""
+    a, c, _, b, d = np.frombuffer(display_matrix, np.int32)[:5].tolist()
+    if abs(a) >= abs(b):
+        return -1 if a < 0 else 1, 0, 0, -1 if d < 0 else 1
+    return 0, -1 if b < 0 else 1, -1 if c < 0 else 1, 0
 
 
 def _view(plane: av.video.plane.VideoPlane) -> Pixels:

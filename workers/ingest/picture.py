@@ -15,11 +15,12 @@ from models_onnx.arrays import Floats, Pixels
 from workers.ingest.colour import Colours, colours
 
 Size = tuple[int, int]  # width, height
+Planes = tuple[Pixels, Pixels, Pixels]  # Y', Cb and Cr, each at its own resolution
 
 
 @dataclass(frozen=True)
 class Picture:
-    planes: tuple[Pixels, Pixels, Pixels]  # Y', Cb and Cr, each at its own resolution
+    planes: Planes
     colours: Colours
     size: Size
     to_stored: Floats  # (3, 3): from displayed coordinates to those of the Y' plane
@@ -43,6 +44,9 @@ class Picture:
         Each of its pixels is the mean of `oversample` squared samples. Past the picture's edge,
         the edge repeats.
         """
+        if self.colours.to_srgb:
+            rgb = self.rgb(to_picture, size, oversample)
+            return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.uint8)
         return self.colours.grey(
             _sample(self.planes[0], self.to_stored @ to_picture, size, oversample)
         )

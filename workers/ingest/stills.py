@@ -1,18 +1,19 @@
 """Decoding a stream's frames, each of which is a whole image file."""
 
-import re
-from typing import cast
+import io
 
-import av
-
-from workers.errors import BadFrame, TooManyPixels
+from workers.errors import BadFrame
 from workers.ingest.display import Display
+from workers.ingest.photo import DamagedImage, opened, picture_of
 from workers.ingest.picture import Picture
+from workers.ingest.signatures import image_format
 
 MAX_PIXELS = 4096 * 2160
-SIGNATURES = re.compile(
-    rb"(?P<mjpeg>\xff\xd8\xff)|(?P<png>\x89PNG)|(?P<webp>RIFF.{4}WEBP)", re.DOTALL
-)
+# These are decoded in the server's own process, so they are the few that browsers write.
+FORMATS = ("JPEG", "PNG", "WEBP")
+# Each scan of a progressive JPEG is a pass over the whole picture. Encoders write about ten.
+MAX_SCANS = 100
+START_OF_SCAN = b"\xff\xda"
 
 
 class Stills:
@@ -20,19 +21,13 @@ class Stills:
         self._display = Display()
 
     def decode(self, data: bytes) -> Picture:
-        signature = SIGNATURES.match(data)
-        if not (signature and signature.lastgroup):
+        format_name = image_format(data)
+        if format_name is None or format_name not in FORMATS:
             raise BadFrame("A frame must be one JPEG, PNG or WebP image.")
-        # A decoder of its own, so that a broken frame leaves nothing behind for the next.
-        decoder = cast(av.VideoCodecContext, av.CodecContext.create(signature.lastgroup, "r"))
-        decoder.thread_count = 1
-        decoder.options = {"max_pixels": str(MAX_PIXELS), "err_detect": "explode"}
         try:
-            frames = [*decoder.decode(av.Packet(data)), *decoder.decode(None)]
-        except av.error.ArgumentError as error:
-            raise TooManyPixels(f"A frame may have at most {MAX_PIXELS:,} pixels.") from error
-        except av.FFmpegError:
-            frames = []
-        if not frames:
-            raise BadFrame("The image is damaged or cut off.")
-        return self._display.show(frames[0])
+            with opened(io.BytesIO(data), format_name, MAX_PIXELS) as image:
+                if image.info.get("progressive") and data.count(START_OF_SCAN) > MAX_SCANS:
+                    raise BadFrame(f"A progressive JPEG may have at most {MAX_SCANS} scans.")
+                return picture_of(image, self._display)
+        except DamagedImage as error:
+            raise BadFrame("The image is damaged or cut off.") from error

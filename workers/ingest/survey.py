@@ -1,14 +1,17 @@
 """Reading a file's packets without decoding them, so that a limit is met at once."""
 
+from collections.abc import Iterator
+from contextlib import closing
+from heapq import heappop, heappush
 from pathlib import Path
 
-import av
-
 from workers.errors import TooLong, TooManyFrames
-from workers.ingest.container import open_video
+from workers.ingest.clock import Clock, Stamp
+from workers.ingest.container import segments
+from workers.ingest.demux import Demuxer, Packet
+from workers.ingest.signatures import photo_format
+from workers.ingest.spare import DISORDER
 
-# Packets come out of order, but not this many in a row: then the clock has restarted.
-DISORDER_FRAMES = 20
 # Faces, or frames with none, that one analysis reports: an hour at 60 fps, in about 0.7 GB.
 MAX_ANALYSED = 250_000
 # In the file, analysed or not: four hours at 120 fps.
@@ -25,26 +28,43 @@ def check_analysed(count: float) -> None:
         raise TooManyFrames(f"That is over {MAX_ANALYSED:,} frames or faces. Use a lower 'fps'.")
 
 
-def survey(path: Path, fps: float, max_duration_s: float) -> float:
-    """Roughly how long the video lasts, whatever its header says. Raises if it is past a limit."""
-    length_s, latest_s, behind = 0.0, None, 0
-    with open_video(path) as (container, stream):
-        unit_s, usual_s = float(stream.time_base or 0), 1 / float(stream.guessed_rate or 25)
-        try:
-            for count, packet in enumerate(each for each in container.demux(stream) if each.size):
+def survey(path: Path, fps: float, max_duration_s: float, track: int | None = None) -> float:
+    """How long the video lasts, whatever its header says. Raises if it is past a limit.
+
+    An animated image gives 0, as only decoding it tells its length.
+    """
+    if photo_format(path):
+        return 0.0
+    clock, count = Clock(), 0
+    with closing(segments(path, track)) as parts:
+        for segment in parts:
+            clock.begin(demuxer := Demuxer(segment))
+            for stamp in _in_display_order(demuxer.packets()):
                 if count >= MAX_STORED:
                     raise TooManyFrames(f"The video has over {MAX_STORED:,} frames.")
-                if packet.pts is None:
-                    length_s += usual_s * (latest_s is None and count > 0)
-                elif latest_s is None or behind > DISORDER_FRAMES:
-                    latest_s, behind = packet.pts * unit_s, 0
-                elif packet.pts * unit_s > latest_s:
-                    length_s += packet.pts * unit_s - latest_s
-                    latest_s, behind = packet.pts * unit_s, 0
-                else:
-                    behind += 1
-                check_duration(length_s, max_duration_s)
-                check_analysed(min(count, length_s * fps))
-        except av.FFmpegError:
-            pass  # Decoding meets the same damage, and reports it.
-    return length_s
+                check_duration(clock.time(stamp), max_duration_s)
+                check_analysed(min(count, clock.latest_s * fps))
+                count += 1
+    return clock.duration_s
+
+
+def _in_display_order(packets: Iterator[Packet]) -> Iterator[Stamp]:
+    """The stamps of the frames that a decoder would give."""
+    waiting: list[tuple[int, Stamp]] = []
+    shown_pts = None
+    for packet in packets:
+        if packet.is_discard:
+            continue
+        stamp = Stamp(packet.pts, packet.duration or 0, packet.is_keyframe)
+        restarted = stamp.pts is not None and shown_pts is not None and stamp.pts < shown_pts
+        if stamp.pts is None or stamp.keyframe or restarted:
+            yield from (each for _, each in sorted(waiting))
+            waiting, shown_pts = [], None
+        if stamp.pts is None:
+            yield stamp
+            continue
+        heappush(waiting, (stamp.pts, stamp))
+        if len(waiting) > DISORDER:
+            shown_pts, first = heappop(waiting)
+            yield first
+    yield from (each for _, each in sorted(waiting))
