@@ -1,4 +1,4 @@
-"""Who is scored, and against what rest."""
+"""Who is scored, on which video track, and against what rest."""
 
 import json
 import re

@@ -19,7 +19,7 @@ class Fields(TypedContext, Choices):
 
     @property
     def choices(self) -> Choices:
-        return Choices(face=self.face, baseline=self.baseline)
+        return Choices(face=self.face, baseline=self.baseline, track=self.track)
 
 
 def read_fields(fields: dict[str, str]) -> Fields:
@@ -48,6 +48,7 @@ _PROPERTIES = {
     "fps": Fields.model_json_schema()["properties"]["fps"],
     "face": {"type": "string", "default": "", "description": "A person's id, or `all`."},
     "baseline": {"type": "string", "default": "", "description": "Seconds, as 0-30, or a profile."},
+    "track": {"type": "string", "default": "", "description": "A video track's number, from 0."},
     "text": {"type": "string", "default": "", "description": "In English."},
     "behaviour": {"type": "string", "default": "", "description": "JSON, as for /v1/score."},
 }

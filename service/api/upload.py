@@ -14,8 +14,8 @@ from service.api.problems import Problem
 from service.api.spool import Spool
 
 VIDEO = "video"
-FIELDS = ("fps", "face", "baseline", "text", "behaviour")
-QUERY = FIELDS[:3]
+FIELDS = ("fps", "face", "baseline", "track", "text", "behaviour")
+QUERY = FIELDS[:4]
 MAX_FIELD_BYTES = 256_000
 # No video is this short, and no path that was meant to name one is longer.
 MAX_PATH_BYTES = 1024

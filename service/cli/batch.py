@@ -9,15 +9,14 @@ from pydantic_core import to_json
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from service.cli.files import Input, gather
+from service.cli.child import Child
+from service.cli.files import gather
 from service.cli.ledger import Ledger, Outputs
 from service.cli.readable import readable
 from service.settings import Settings
 from workers.analysis import Analysis
 from workers.choices import Choices
 from workers.context import Context
-from workers.errors import AnalysisError
-from workers.jobs.analyse import analyse
 from workers.jobs.ingest import Task
 from workers.jobs.overall import Said
 from workers.models import Models, ModelSet
@@ -29,6 +28,7 @@ def run_without_video(context: Context, *, as_json: bool) -> None:
 
 
 def run(
+    child: Child,
     paths: list[Path],
     fps: float,
     context: Context,
@@ -42,12 +42,11 @@ def run(
         # A file's name must not end the run on a terminal that cannot spell it.
         sys.stdout.reconfigure(errors="backslashreplace")
     settings = Settings.load()
-    models = settings.setup().load()
-    if context.given:
-        models.complete()
     # All that is loaded stays until the end, where searching it for garbage would take 0.1 s.
     gc.freeze()
     inputs = gather(paths)
+    # A fault in the models ends the run before any output is touched.
+    child.ready()
     ledger = Ledger(inputs, outputs)
     if skipped := len(inputs) - len(ledger.pending):
         print(
@@ -56,7 +55,8 @@ def run(
     failures = 0
     for number, file in enumerate(ledger.pending, 1):
         task = Task(file.path, file.source, fps, settings.max_duration_s, context, choices)
-        outcome = _attempt(file, task, models, f"{number}/{len(ledger.pending)} {file.source}")
+        title = f"{number}/{len(ledger.pending)} {file.source}"
+        outcome = file.fault or _attempt(child, task, title, settings.timeout_s)
         if isinstance(outcome, str):
             failures += 1
             ledger.record_failure(file, outcome)
@@ -71,10 +71,8 @@ def run(
     return failures
 
 
-def _attempt(file: Input, task: Task, models: Models, title: str) -> Analysis | str:
+def _attempt(child: Child, task: Task, title: str, timeout_s: float) -> Analysis | str:
     """The file's Analysis, or what is wrong with it."""
-    if file.fault:
-        return file.fault
     console = Console(stderr=True)
     name = TextColumn("{task.description}", markup=False)
     columns = (name, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
@@ -82,13 +80,6 @@ def _attempt(file: Input, task: Task, models: Models, title: str) -> Analysis | 
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as bar:
         row = bar.add_task(title, total=None)
-        try:
-            return analyse(
-                task, models, lambda done, total: bar.update(row, completed=done, total=total)
-            )
-        except AnalysisError as error:
-            return str(error)
-        except OSError as error:
-            return f"{error.strerror}."
-        except Exception as error:  # One file must not end a run of thousands.
-            return f"StressLens failed on this file: {error!r}"
+        return child.analyse(
+            task, lambda done, total: bar.update(row, completed=done, total=total), timeout_s
+        )

@@ -92,10 +92,13 @@ def _dependencies(settings: Settings) -> Iterator[Finding]:
 def _runtime(settings: Settings) -> Iterator[Finding]:
     # Imported here, as a broken installation is what this command is for.
     import av
+    import pi_heif
+    import PIL
 
     from workers.models import ModelError, providers
 
     yield Finding("decoder", f"PyAV {av.__version__}, FFmpeg {av.ffmpeg_version_info}")
+    yield Finding("photos", f"Pillow {PIL.__version__}, libheif {pi_heif.libheif_version()}")
     yield Finding("providers", ", ".join(providers()))
     try:
         setup = settings.setup()

@@ -23,8 +23,9 @@ SUFFIXES = {
         ".asf",
     ),
     *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".ogv", ".mxf", ".dv", ".ivf", ".y4m"),
-    *(".h264", ".h265", ".hevc", ".mjpeg", ".gif"),
-    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".heic", ".avif"),
+    *(".h264", ".h265", ".hevc", ".mjpeg", ".mjpg", ".gif", ".apng"),
+    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".mpo"),
+    *(".heic", ".heif", ".hif", ".avif"),
 }
 
 

@@ -1,7 +1,7 @@
 """The commands and their options. Each imports its work only when run, so that --help is quick."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -81,6 +81,9 @@ def analyze(
     baseline: Annotated[
         str | None, Option(help="A calm stretch in seconds, such as 0-30, or a profile's JSON.")
     ] = None,
+    track: Annotated[
+        int | None, Option(metavar="N", help="Which video track to read, counting from 0.")
+    ] = None,
     json: Annotated[bool, Option("--json", help="Print one Analysis per line.")] = False,
     csv: Annotated[Path | None, Option(metavar="OUT", help="Write a row per frame.")] = None,
     summary: Annotated[
@@ -95,23 +98,35 @@ def analyze(
     """Analyse with no server. If a file fails, the rest go on and the exit status is 1."""
     if not MIN_FPS <= fps <= MAX_FPS:
         raise typer.BadParameter(f"must be from {MIN_FPS:g} to {MAX_FPS:g}.", param_hint="--fps")
-    context, choices = _read(text, behaviour, face, baseline)
-    if not paths and not context.given:
-        raise typer.BadParameter("Give a PATH, --text or --behaviour.")
-    if not paths and (csv or summary or report or face or baseline):
-        raise typer.BadParameter("Tables, reports, --face and --baseline need a PATH.")
-    from service.cli.batch import run, run_without_video
-    from service.cli.ledger import Outputs
+    if not paths:
+        context, _ = _read(text, behaviour, face, baseline, track)
+        if not context.given:
+            raise typer.BadParameter("Give a PATH, --text or --behaviour.")
+        if csv or summary or report or face or baseline or track is not None:
+            raise typer.BadParameter("Tables, reports, --face, --baseline and --track need a PATH.")
+        from service.cli.batch import run_without_video
 
-    with _plain_errors():
-        if not paths:
+        with _plain_errors():
             run_without_video(context, as_json=json)
-        elif run(paths, fps, context, choices, as_json=json, outputs=Outputs(csv, summary, report)):
+        return
+    from service.cli.child import Child
+
+    with closing(Child(with_context=bool(text or behaviour))) as child, _plain_errors():
+        from service.cli.batch import run
+        from service.cli.ledger import Outputs
+
+        context, choices = _read(text, behaviour, face, baseline, track)
+        outputs = Outputs(csv, summary, report)
+        if run(child, paths, fps, context, choices, as_json=json, outputs=outputs):
             raise typer.Exit(1)
 
 
 def _read(
-    text: str | None, behaviour: str | None, face: str | None, baseline: str | None
+    text: str | None,
+    behaviour: str | None,
+    face: str | None,
+    baseline: str | None,
+    track: int | None,
 ) -> tuple["Context", "Choices"]:
     from pydantic import ValidationError
 
@@ -121,7 +136,9 @@ def _read(
 
     try:
         typed = TypedContext.model_validate({"text": text, "behaviour": behaviour or "null"})
-        return typed.context, Choices.model_validate({"face": face, "baseline": baseline})
+        return typed.context, Choices.model_validate(
+            {"face": face, "baseline": baseline, "track": track}
+        )
     except ValidationError as error:
         raise typer.BadParameter(describe(error)) from None
 

@@ -22,7 +22,7 @@ from workers.ingest import decode, survey
 def test_length_and_frames_are_refused_before_anything_is_decoded(run, long_clip, monkeypatch):
     monkeypatch.setattr(decode.Recording, "frames", None)
     # Its header says 10 s, as each of its hundred parts restarts the clock.
-    assert survey.survey(long_clip, 10, 3600) == pytest.approx(1000)
+    assert survey.survey(long_clip, 10, 3600) == pytest.approx(999.9)
     with pytest.raises(TooLong):
         survey.survey(long_clip, 10, 600)
     monkeypatch.setattr(survey, "MAX_ANALYSED", 5000)

@@ -16,10 +16,10 @@ def part(path, options=H264, *, seconds=2, rate=25, size="64x48", sound=False):
     return ffmpeg(*picture, *noise, *options.split(), path)
 
 
-def lasts(path, seconds):
+def lasts(path, seconds, rate=25):
     recording, frames = decode(path)
     assert recording.duration_s == pytest.approx(seconds, abs=0.05)
-    assert survey(path, 10, 3600) == pytest.approx(recording.duration_s, abs=0.05)
+    assert survey(path, 10, 3600) == pytest.approx(recording.duration_s - 1 / rate, abs=0.01)
     assert not recording.damaged
     return frames
 
@@ -45,7 +45,7 @@ def test_a_held_frame_is_not_a_jump(tmp_path, suffix, options):
 
 
 def test_a_slow_transport_stream_keeps_its_time(tmp_path):
-    assert len(lasts(part(tmp_path / "a.ts", f"{H264} -g 1", seconds=20, rate=0.5), 20)) == 10
+    assert len(lasts(part(tmp_path / "a.ts", f"{H264} -g 1", seconds=20, rate=0.5), 20, 0.5)) == 10
 
 
 @pytest.mark.parametrize(
@@ -77,6 +77,14 @@ def test_a_join_is_found_at_any_offset_and_in_any_chunk(tmp_path, monkeypatch):
         monkeypatch.setattr(mpegts, "CHUNK_BYTES", chunk_bytes)
         assert mpegts.layout_changes(path) == [offset]
     assert decode(path)[0].duration_s == pytest.approx(4, abs=0.1)
+
+
+@pytest.mark.parametrize("kept_bytes", [450, 564, 600])
+def test_a_second_file_that_is_cut_off_at_once_leaves_the_first(tmp_path, kept_bytes):
+    second = part(tmp_path / "b.ts", "-mpegts_start_pid 512")
+    second.write_bytes(second.read_bytes()[:kept_bytes])
+    recording, _ = decode(join(tmp_path / "joined", part(tmp_path / "a.ts"), second))
+    assert recording.duration_s == pytest.approx(2, abs=0.05)
 
 
 def test_two_programs_side_by_side_are_tracks_and_not_a_join(tmp_path):

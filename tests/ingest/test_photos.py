@@ -123,9 +123,11 @@ def test_what_is_transparent_shows_white(photo):
 def test_a_photo_with_other_images_or_a_clip_stays_one_photo(photo, clip):
     image, depth = Image.fromarray(astronaut()), saved(astronaut()[..., 0], "JPEG")
     jpeg = saved(image, "JPEG")
-    several = {"save_all": True, "append_images": [image.rotate(180)] * 3}
     for data in (
-        *(saved(image, kind, **several) for kind in ("MPO", "TIFF")),
+        *(
+            saved(image.copy(), kind, save_all=True, append_images=[image.rotate(180)] * 3)
+            for kind in ("MPO", "TIFF")
+        ),
         *(jpeg + extra for extra in (jpeg, depth * 2, clip.read_bytes())),
     ):
         assert difference(shown(photo(data)), astronaut()) < 5
@@ -207,7 +209,9 @@ def test_a_frame_of_endless_scans_is_refused():
 def test_a_video_whose_frames_carry_a_colour_profile_does_not_crash(tmp_path, kind, suffix):
     for index in range(5):
         (tmp_path / f"{index}.{kind}").write_bytes(saved(astronaut(), kind, icc_profile=SRGB))
-    path = ffmpeg("-r", 10, "-i", tmp_path / f"%d.{kind}", "-c", "copy", tmp_path / f"a.{suffix}")
+    path = ffmpeg(
+        "-framerate", 10, "-i", tmp_path / f"%d.{kind}", "-c", "copy", tmp_path / f"a.{suffix}"
+    )
     assert [difference(shown(frame), astronaut()) < 5 for frame in decode(path)[1]] == [True] * 5
 
 

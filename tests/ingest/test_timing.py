@@ -46,7 +46,7 @@ def test_each_intervals_first_frame_and_each_held_frame_is_taken(
     expected = sorted({*firsts.values(), *held})
     # Whether the last frame is held depends on the length that the muxer gave it.
     assert [round(t_s, 3) for t_s in taken] in (expected, [*expected, times_s[-1]])
-    assert survey(path, fps, 3600) == pytest.approx(recording.duration_s)
+    assert survey(path, fps, 3600) == pytest.approx(times_s[-1])
     assert recording.duration_s > times_s[-1]
     assert not recording.damaged
 
@@ -136,7 +136,7 @@ def test_a_constant_rate_gives_only_each_intervals_first_frame(
     assert intervals == sorted(set(intervals))
 
 
-@pytest.mark.parametrize("held", range(9, 18))
+@pytest.mark.parametrize("held", range(18, 29))
 def test_a_held_frame_is_decoded_even_if_no_other_refers_to_it(tmp_path, held):
     times_s = [index / 30 + 20 * (index > held) for index in range(30)]
     images = [np.full((32, 32, 3), 60 + 4 * index, np.uint8) for index in range(30)]
@@ -147,7 +147,9 @@ def test_a_held_frame_is_decoded_even_if_no_other_refers_to_it(tmp_path, held):
         times_s=times_s,
         prepare=lambda stream: setattr(stream, "options", options),
     )
-    on_screen = [frame for frame in decode(path)[1] if frame.t_s < 10][-1]
+    recording, frames = decode(path)
+    assert recording.duration_s == pytest.approx(21, abs=0.1)
+    on_screen = [frame for frame in frames if frame.t_s < 10][-1]
     assert on_screen.t_s == pytest.approx(times_s[held], abs=0.001)
     assert shown(on_screen).mean() == pytest.approx(60 + 4 * held, abs=1.9)
 
@@ -163,7 +165,9 @@ def test_a_last_frame_that_lingers_is_taken_and_counts(tmp_path, suffix, fps, b_
     with av.open(plain) as source, av.open(path := tmp_path / f"a.{suffix}", "w") as target:
         stream = target.add_stream_from_template(source.streams.video[0])
         packets = [packet for packet in source.demux() if packet.size]
-        max(packets, key=lambda packet: packet.pts).duration = round(15 / packets[0].time_base)
+        # MP4 gives durations in the order of decoding, and Matroska in the order of display.
+        last = packets[-1] if suffix == "mp4" else max(packets, key=lambda packet: packet.pts)
+        last.duration = round(15 / last.time_base)
         for packet in packets:
             packet.stream = stream
             target.mux(packet)
@@ -171,6 +175,8 @@ def test_a_last_frame_that_lingers_is_taken_and_counts(tmp_path, suffix, fps, b_
     assert (frames[-1].t_s, recording.duration_s) == pytest.approx((1.12, 16.12), abs=0.1)
     with pytest.raises(TooLong):
         decode(path, max_duration_s=10)
+    with pytest.raises(TooLong):
+        survey(path, fps, 10)
 
 
 @pytest.mark.parametrize(

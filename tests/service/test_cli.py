@@ -3,17 +3,19 @@ import json
 import os
 import pty
 import shutil
+import signal
 import subprocess
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from typer.testing import CliRunner
 
 from benchmarks.server import STRESSLENS
 from service.cli.main import app
 from tests.media import astronaut, scenery, write_photo
-from tests.service.calls import stresslens
+from tests.service.calls import eventually, stresslens
 
 BOTH = ("--csv", "frames.csv", "--summary", "files.csv")
 
@@ -200,3 +202,52 @@ def test_doctor_finds_packages_that_overwrite_each_other(monkeypatch):
     result = cli("doctor")
     assert result.exit_code == 1
     assert "opencv-python 4.0 overwrite each other" in result.stdout
+
+
+@contextmanager
+def analysing(long_clip, **env):
+    """A run that has finished one file and begun a long one, and the process that analyses it."""
+    with subprocess.Popen(
+        [STRESSLENS, "analyze", "--json", "study/empty.jpg", long_clip, "study/a.mp4"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env=os.environ | env,
+        text=True,
+        start_new_session=True,
+    ) as run:
+        try:
+            run.stdout.readline()
+            children = psutil.Process(run.pid).children()
+            (child,) = (each for each in children if "--multiprocessing-fork" in each.cmdline())
+            eventually(lambda: str(long_clip) in [each.path for each in child.open_files()])
+            yield run, child
+        finally:
+            run.kill()
+
+
+@pytest.mark.parametrize(
+    ("blow", "cause"), [(signal.SIGSEGV, "died"), (signal.SIGSTOP, "no progress for 5 s")]
+)
+def test_a_crash_or_a_hang_costs_one_file(long_clip, blow, cause):
+    with analysing(long_clip, STRESSLENS_TIMEOUT_S="5") as (run, child):
+        child.send_signal(blow)
+        results, errors = run.communicate(timeout=60)
+    assert (run.returncode, json.loads(results)["source"]) == (1, "study/a.mp4")
+    assert errors.startswith(f"{long_clip}: ")
+    assert cause in errors
+    assert not child.is_running()
+
+
+def test_ctrl_c_ends_the_run_and_its_child_quietly(long_clip):
+    with analysing(long_clip) as (run, child):
+        os.killpg(run.pid, signal.SIGINT)
+        results, errors = run.communicate(timeout=20)
+    assert (run.returncode, results, errors.strip()) == (130, "", "")
+    assert not child.is_running()
+
+
+def test_the_child_does_not_outlive_a_killed_run(long_clip):
+    with analysing(long_clip) as (run, _):
+        run.kill()
+        # The child holds the same pipes, so they close only when it has gone too.
+        assert run.communicate(timeout=20)[0] == ""

@@ -53,6 +53,12 @@ class Clock:
             self.latest_s, self.duration_s = t_s, t_s + length_s
         return t_s
 
+    def end(self) -> None:
+        """Call it after a segment's last frame."""
+        if self._origin_s is not None and (end_s := self._demuxer.reordered_end_s()) is not None:
+            shortest_s = min(self.duration_s, self.latest_s + self._demuxer.usual_length_s)
+            self.duration_s = max(end_s - self._origin_s, shortest_s)
+
     def expected(self, pts: int | None) -> float | None:
         """The time that a frame will get if the clock does not jump before it."""
         if pts is None or self._origin_s is None:

@@ -81,7 +81,11 @@ def _containers(path: Path) -> Generator[InputContainer]:
                 yield whole
                 return
         for start, end in pairwise([0, *changes, size]):
-            with _open(_ByteRange(file, start, end), "mpegts") as container:
+            try:
+                container = _open(_ByteRange(file, start, end), "mpegts")
+            except NotAVideo:  # Less than a packet lies between two changes.
+                continue
+            with container:
                 yield container
 
 

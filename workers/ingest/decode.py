@@ -9,9 +9,9 @@ from typing import Protocol
 from workers.errors import NotAVideo
 from workers.ingest.container import check_track
 from workers.ingest.picture import Picture, Size
-from workers.ingest.sampling import ROUNDING_S, Slots, Timed
+from workers.ingest.sampling import Slots, Timed
 from workers.ingest.signatures import photo_format
-from workers.ingest.survey import check_duration
+from workers.ingest.survey import check_duration, check_end
 from workers.ingest.video import VideoFile
 
 
@@ -85,6 +85,6 @@ class Recording:
                 latest_s, passed = t_s, (t_s, show)
         if last_slot < 0:
             raise NotAVideo("The file is not a video that can be played: no frame of it decodes.")
-        check_duration(source.duration_s - source.usual_length_s - ROUNDING_S, self._max_duration_s)
+        check_end(source.duration_s, source.usual_length_s, self._max_duration_s)
         if passed and slots.held_to_end(passed[0], source.duration_s, source.usual_length_s):
             yield passed

@@ -1,5 +1,6 @@
 """Reading one video track's packets, and noting what the other streams say about it."""
 
+import math
 from collections.abc import Iterator
 from typing import TypeAlias, cast
 
@@ -26,6 +27,7 @@ class Demuxer:
         self.corrupt_packets = 0
         self.cut_off = False
         self._sound_from_s = self._sound_to_s = 0.0
+        self._first_pts, self._total_duration, self._reordered = math.inf, 0, False
 
     def packets(self) -> Iterator[Packet]:
         sound = next(iter(self.container.streams.audio), None)
@@ -42,7 +44,7 @@ class Demuxer:
                     # comes to a stream that began after the file was opened.
                     break
                 if packet.stream is self.stream and packet.size:
-                    self.corrupt_packets += packet.is_corrupt
+                    self._count(cast(Packet, packet))
                     yield cast(Packet, packet)
         except av.FFmpegError:
             self.cut_off = True
@@ -53,6 +55,23 @@ class Demuxer:
     def has_sound(self, from_s: float, to_s: float) -> bool:
         """Whether the latest unbroken sound spans these timestamps."""
         return self._sound_from_s - SLACK_S < from_s < self._sound_to_s > to_s - SLACK_S
+
+    def reordered_end_s(self) -> float | None:
+        """The timestamp at which an MP4's picture ends, if its frames are stored out of order.
+
+        Their durations are then those of the order of decoding, and only their sum is right.
+        """
+        if not (self._reordered and self.container.format.name.startswith("mov")):
+            return None
+        total = min(self._total_duration, self.stream.duration or math.inf)
+        return (self._first_pts + total) * self.unit_s
+
+    def _count(self, packet: Packet) -> None:
+        self.corrupt_packets += packet.is_corrupt
+        if packet.pts is not None and not packet.is_discard:
+            self._first_pts = min(self._first_pts, packet.pts)
+            self._total_duration += packet.duration or 0
+            self._reordered |= packet.pts != packet.dts
 
     def _hear(self, stamp_s: float) -> None:
         if abs(stamp_s - self._sound_to_s) > SLACK_S:

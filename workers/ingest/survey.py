@@ -9,6 +9,7 @@ from workers.errors import TooLong, TooManyFrames
 from workers.ingest.clock import Clock, Stamp
 from workers.ingest.container import segments
 from workers.ingest.demux import Demuxer, Packet
+from workers.ingest.sampling import ROUNDING_S
 from workers.ingest.signatures import photo_format
 from workers.ingest.spare import DISORDER
 
@@ -23,13 +24,18 @@ def check_duration(t_s: float, max_duration_s: float) -> None:
         raise TooLong(f"The video is longer than {max_duration_s / 60:g} minutes.")
 
 
+def check_end(end_s: float, usual_length_s: float, max_duration_s: float) -> None:
+    """The last frame may start at the limit, but may not linger beyond it."""
+    check_duration(end_s - usual_length_s - ROUNDING_S, max_duration_s)
+
+
 def check_analysed(count: float) -> None:
     if count > MAX_ANALYSED:
         raise TooManyFrames(f"That is over {MAX_ANALYSED:,} frames or faces. Use a lower 'fps'.")
 
 
 def survey(path: Path, fps: float, max_duration_s: float, track: int | None = None) -> float:
-    """How long the video lasts, whatever its header says. Raises if it is past a limit.
+    """The time of the last frame, whatever the header says. Raises if it is past a limit.
 
     An animated image gives 0, as only decoding it tells its length.
     """
@@ -45,7 +51,9 @@ def survey(path: Path, fps: float, max_duration_s: float, track: int | None = No
                 check_duration(clock.time(stamp), max_duration_s)
                 check_analysed(min(count, clock.latest_s * fps))
                 count += 1
-    return clock.duration_s
+            clock.end()
+            check_end(clock.duration_s, demuxer.usual_length_s, max_duration_s)
+    return clock.latest_s
 
 
 def _in_display_order(packets: Iterator[Packet]) -> Iterator[Stamp]:

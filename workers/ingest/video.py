@@ -66,6 +66,7 @@ class VideoFile:
                 for frame in self._decoded(demuxer, decoder):
                     t_s = self.clock.time(Stamp(frame.pts, frame.duration, frame.key_frame))
                     yield t_s, partial(display.show, frame, pixel_aspect)
+                self.clock.end()
                 self.damaged |= demuxer.cut_off
                 corrupt_packets += demuxer.corrupt_packets
                 joins = self.clock.jumps if demuxer.joinable else 0

@@ -11,6 +11,7 @@ from workers.ingest.decode import Recording
 from workers.ingest.observation import Scene
 from workers.ingest.picture import Size
 from workers.ingest.survey import check_analysed, survey
+from workers.ingest.track_choice import choose_track
 from workers.jobs.ahead import ahead
 from workers.models import Models
 
@@ -57,8 +58,10 @@ class Ingestion:
 def ingest(
     task: Task, models: Models, progress: Progress | None = None, size_px: int | None = None
 ) -> Iterator[Ingestion]:
-    length_s = survey(task.path, task.fps, task.max_duration_s)
-    recording = Recording(task.path, task.fps, task.max_duration_s)
+    if (track := task.choices.track) is None:
+        track = choose_track(task.path, lambda frame: models.observer()(frame))
+    length_s = survey(task.path, task.fps, task.max_duration_s, track)
+    recording = Recording(task.path, task.fps, task.max_duration_s, track)
     observe = models.observer(size_px)
 
     def reported(scenes: Iterator[Scene]) -> Iterator[Scene]:
@@ -71,7 +74,15 @@ def ingest(
 
     def facts() -> Facts:
         most = observe.tracker.max_faces
-        return Facts(recording.size, recording.duration_s, most, recording.damaged)
+        return Facts(
+            recording.size,
+            recording.duration_s,
+            most,
+            recording.damaged,
+            recording.start_s,
+            recording.track,
+            recording.tracks,
+        )
 
     with (
         ahead(recording.frames(), FRAMES_AHEAD) as frames,

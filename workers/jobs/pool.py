@@ -2,7 +2,6 @@
 
 import asyncio
 import multiprocessing
-import os
 import threading
 from array import array
 from collections import defaultdict
@@ -15,8 +14,9 @@ from typing import TypeVar
 
 from pebble import ProcessExpired, ProcessPool
 
-from workers.errors import TimedOut, WorkerCrashed
+from workers.errors import CRASHED, TimedOut, WorkerCrashed
 from workers.jobs.courtesy import Courtesy, OpenStreams
+from workers.jobs.parent import exit_with_parent
 from workers.metrics import Metrics
 from workers.models import ModelError, Models, Setup
 
@@ -66,7 +66,7 @@ class Pool:
         except TimeoutError as error:
             raise TimedOut(f"The analysis was stopped after {self._timeout_s:g} s.") from error
         except (ProcessExpired, BrokenProcessPool) as error:
-            raise WorkerCrashed("The process that was analysing this file died.") from error
+            raise WorkerCrashed(CRASHED) from error
         for model, runs in timings.items():
             self._metrics.ran(model, *runs)
         return value
@@ -115,18 +115,11 @@ _WORKER = _Worker()
 
 
 def _start_worker(setup: Setup, streams: OpenStreams) -> None:
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    exit_with_parent()
     _WORKER.setup, _WORKER.streams = setup, streams
     # Pebble gives up on a pool whose initialiser raises, and loses the cause. A step reports it.
     with suppress(ModelError):
         _WORKER.models()
-
-
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(0)
 
 
 def _load() -> tuple[None, Timings]:
