@@ -112,6 +112,12 @@ def test_sixteen_bits_are_scaled_and_not_clipped(photo, suffix, grey):
     assert difference(shown(photo(data)), image) < 1
 
 
+def test_a_grey_card_in_an_hdr_photo_looks_as_it_does_in_video(photo):
+    card = np.full((64, 64, 3), round(255 * 0.38), np.uint8)
+    data = saved(card, "HEIF", transfer_characteristics=16)
+    assert shown(photo(data)).mean() == pytest.approx(110, abs=3)
+
+
 def test_what_is_transparent_shows_white(photo):
     image = np.dstack([astronaut(), np.full((240, 320), 255, np.uint8)])
     image[:100, :, 3] = 0

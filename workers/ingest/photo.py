@@ -6,16 +6,16 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import BinaryIO
 
+import av
 import numpy as np
 from PIL import ExifTags, Image
 from PIL.JpegImagePlugin import JpegImageFile
 
 from workers.errors import AnalysisError, TooManyPixels
-from workers.ingest.colour import colours
 from workers.ingest.display import UPRIGHT, Display, Turn
 from workers.ingest.icc import converted, rgb_conversion
 from workers.ingest.jpeg import decode_jpeg, is_ordinary
-from workers.ingest.picture import Picture, Planes
+from workers.ingest.picture import Picture
 
 # Room for a 108-megapixel phone photo.
 MAX_PHOTO_PIXELS = 120_000_000
@@ -65,13 +65,14 @@ def picture_of(image: Image.Image, display: Display, *, lenient: bool = False) -
     profile = image.info.get("icc_profile")
     profile = profile if isinstance(profile, bytes) else None
     if isinstance(image, JpegImageFile) and is_ordinary(image) and not lenient:
-        planes, palette = display.planes_of(decode_jpeg(image))
+        frame = decode_jpeg(image)
     else:
         image.load()
-        planes = _planes(_opaque(_eight_bit(image)), profile)
+        frame = _as_frame(_opaque(_eight_bit(image)), profile)
         # HEIF names its HDR curve as video does.
         coding = image.info.get("nclx_profile", {})
-        palette = colours(transfer=coding.get("transfer_characteristics", 0))
+        frame.color_trc = coding.get("transfer_characteristics", frame.color_trc)
+    planes, palette = display.planes_of(frame)
     # An RGB profile is applied to each crop, as a whole photo would take far longer.
     if profile and palette.tone_table is None:
         palette = replace(palette, to_srgb=rgb_conversion(profile))
@@ -106,9 +107,9 @@ def _opaque(image: Image.Image) -> Image.Image:
     return page
 
 
-def _planes(image: Image.Image, profile: bytes | None) -> Planes:
+def _as_frame(image: Image.Image, profile: bytes | None) -> av.VideoFrame:
+    """So that a photo gives exactly the planes that the same picture does in a video."""
     if profile and image.mode in ("L", "CMYK"):
         image = converted(image, profile)
-    if image.mode not in ("L", "RGB"):
-        image = image.convert("RGB")
-    return Picture.of(np.asarray(image)).planes
+    rgb = image if image.mode == "RGB" else image.convert("RGB")
+    return av.VideoFrame.from_numpy_buffer(np.asarray(rgb), format="rgb24")

@@ -23,8 +23,9 @@ MOMENTS = 6
 SPAN_FRAMES = 12
 # The most that is decoded on the way from a keyframe to a moment.
 MAX_DECODED = 100
-# The mean change, of 255, below which a face is a still picture.
-MIN_CHANGE = 0.5
+# The mean change, of 255, below which a face is a still picture. Coarse encoding changed
+# a still one by up to 0.65, and a calm man at a webcam changed by 0.98 or more.
+MIN_CHANGE = 0.8
 # So a still face that fills a slide loses to a live one that is a tenth of its picture's height.
 STILL_WEIGHT = 0.05
 CROP_PX = 32
