@@ -162,7 +162,7 @@ def test_mjpeg_gives_all_its_frames(read, before):
         saved(Image.new("RGB", (64, 48), (5 * n,) * 3), "JPEG", exif=thumbnail) for n in range(50)
     ]
     data = b"".join(before % len(each) + each + b"\r\n" if before else each for each in images)
-    recording, frames = read(data, fps=25)
+    recording, frames = read(data + before[:9], fps=25)
     assert [shown(frame).mean() for frame in frames] == pytest.approx(range(0, 250, 5), abs=2)
     assert (recording.duration_s, recording.damaged) == (pytest.approx(2), False)
 

@@ -1,6 +1,7 @@
 """Opening an untrusted video file, judged by its content alone."""
 
 import io
+import re
 from collections.abc import Generator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -13,11 +14,10 @@ from av.stream import Disposition
 
 from workers.errors import NoSuchTrack, NotAVideo
 from workers.ingest.mpegts import layout_changes
-from workers.ingest.signatures import JPEG
 
 VIDEO_FORMATS = (
     *("mov", "matroska", "avi", "flv", "mpegts", "mpeg", "asf", "ogg", "mxf", "dv"),
-    *("gif", "ivf", "yuv4mpegpipe", "h264", "hevc", "mjpeg", "mpjpeg", "m4v", "mpegvideo"),
+    *("gif", "ivf", "yuv4mpegpipe", "h264", "hevc", "mjpeg", "m4v", "mpegvideo"),
 )
 # Opened only to tell the user that they hold no picture.
 SOUND_FORMATS = ("mp3", "wav", "flac", "aac", "aiff")
@@ -27,6 +27,10 @@ OPTIONS = {
     "format_whitelist": ",".join(VIDEO_FORMATS + SOUND_FORMATS),
     "protocol_whitelist": "none",
 }
+# Raw, or as an IP camera sends it. Left to itself, FFmpeg takes the first for one photo, and the
+# second's last boundary for damage. Its raw reader steps over the text between the images.
+MJPEG = re.compile(rb"\xff\xd8\xff|\s*(--|HTTP/).*content-type: *image/jpeg", re.DOTALL | re.I)
+HEAD_BYTES = 1024
 
 
 @dataclass(frozen=True)
@@ -71,11 +75,10 @@ def segments(path: Path, track: int | None = None) -> Generator[Segment]:
 
 def _containers(path: Path) -> Generator[InputContainer]:
     with path.open("rb") as file:
-        if not (head := file.read(len(JPEG))):
+        if not (head := file.read(HEAD_BYTES)):
             raise NotAVideo("The file is empty, so it is not a video.")
         size = file.seek(0, io.SEEK_END)
-        # Left to itself, FFmpeg takes raw MJPEG for one photo.
-        with _open(_ByteRange(file, 0, size), "mjpeg" if head == JPEG else None) as whole:
+        with _open(_ByteRange(file, 0, size), "mjpeg" if MJPEG.match(head) else None) as whole:
             changes = layout_changes(path) if whole.format.name == "mpegts" else []
             if not changes:
                 yield whole
