@@ -22,6 +22,11 @@ def varied(wide: Pixels, rng: np.random.Generator) -> Pixels:
     return _cut_off(_filmed(_lit(head, rng), rng), rng)[INPUT]
 
 
+def relit(wide: Pixels, rng: np.random.Generator) -> Pixels:
+    """As `varied`, with only the light and the camera changed."""
+    return _filmed(_lit(wide.astype(np.float32), rng), rng)[INPUT]
+
+
 def _posed(head: Floats, rng: np.random.Generator) -> Floats:
     """The middle of the face moves against its edge, as in a turn, and the features shift."""
     nearness = np.exp(-(X**2 + (Y / 1.3) ** 2) / 0.18) + 0.35 * np.exp(-(X**2 + Y**2) / 0.012)
@@ -64,6 +69,6 @@ def _filmed(head: Floats, rng: np.random.Generator) -> Pixels:
 
 def _cut_off(head: Pixels, rng: np.random.Generator) -> Pixels:
     """Now and then the picture ends inside the head, and its edge repeats as it does in serving."""
-    turns, edge = int(rng.integers(4)), int(rng.integers(0.3 * WIDE_PX))
+    turns, edge = int(rng.integers(4)), int(rng.uniform(0, 0.3) * WIDE_PX)
     turned = np.rot90(head, turns)[np.maximum(np.arange(WIDE_PX), edge)]
     return np.ascontiguousarray(np.rot90(turned, -turns))

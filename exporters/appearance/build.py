@@ -8,7 +8,7 @@ import torch
 from pydantic import JsonValue
 from sklearn.metrics import roc_auc_score
 
-from exporters.appearance.augment import INPUT, MARGIN, varied
+from exporters.appearance.augment import INPUT, MARGIN, relit, varied
 from exporters.appearance.network import BLOCKS, ENCODER, AppearanceNet
 from exporters.own.entries import DataError
 from exporters.third_party.source import packaged_file
@@ -82,9 +82,9 @@ def _read_heads(folder: Path) -> list[list[Pixels]]:
 def _measure(
     model: AppearanceModel, people: list[list[Pixels]], rng: np.random.Generator
 ) -> dict[str, JsonValue]:
-    """Match each person's first photo with variants of everyone's last photo."""
+    """Match each person's first photo with everyone's last photo, in made-up light."""
     known = [heads[0][INPUT] for heads in people]
-    probes = [varied(heads[-1], rng) for heads in people for _ in range(4)]
+    probes = [relit(heads[-1], rng) for heads in people for _ in range(4)]
     same = np.eye(len(people)).repeat(4, axis=1).ravel()
 
     def pixels(head: Pixels) -> Floats:
@@ -95,4 +95,4 @@ def _measure(
     for name, describe in (("auc", model), ("baseline_auc_of_raw_pixels", pixels)):
         first, second = (np.array([describe(head) for head in each]) for each in (known, probes))
         figures[name] = round(float(roc_auc_score(same, (first @ second.T).ravel())), 4)
-    return {"held_out_people_in_made_up_poses_and_light": figures}
+    return {"held_out_people_in_another_photo_and_light": figures}

@@ -36,7 +36,8 @@ class AppearanceNet(nn.Module):
     def rows(self, heads: Tensor) -> Tensor:
         """From uint8 RGB heads (n, 112, 112, 3) to features (n, rows + 1, width)."""
         pixels = (heads / 255 - torch.tensor(IMAGENET_MEAN)) / torch.tensor(IMAGENET_STD)
-        grid = pixels.unflatten(2, (-1, self.patch_px)).unflatten(1, (-1, self.patch_px))
+        side = SIZE_PX // self.patch_px
+        grid = pixels.reshape(-1, side, self.patch_px, side, self.patch_px, 3)
         patches = grid.permute(0, 1, 3, 5, 2, 4).flatten(3).flatten(1, 2)
         tokens = F.pad(self.patches(patches), (0, 0, 1, 0)) + self.positions
         for block in self.blocks:
@@ -61,5 +62,6 @@ def _row_pooling(side: int) -> Tensor:
     the picture counts most.
     """
     taper = np.hanning(side + 4)[2:-2]
-    rows = np.kron(np.diag(taper), taper)
-    return torch.block_diag(torch.tensor(CLASS_TOKEN_WEIGHT), torch.from_numpy(rows).float())
+    weights = np.pad(np.kron(np.diag(taper), taper), (1, 0))
+    weights[0, 0] = CLASS_TOKEN_WEIGHT
+    return torch.from_numpy(weights).float()

@@ -82,7 +82,7 @@ def _surroundings(face: Sighting) -> Floats:
     around = Square(x - drop * math.sin(up_rad), y + drop * math.cos(up_rad), 2.6 * side, up_rad)
     size = SURROUNDINGS_PX, SURROUNDINGS_PX
     colours = face.frame.picture.rgb(around.to_picture(SURROUNDINGS_PX), size, oversample=6)
-    return np.log(colours.ravel() + np.float32(16))
+    return np.asarray(np.log(colours.ravel() + np.float32(16)), np.float32)
 
 
 class Gallery:

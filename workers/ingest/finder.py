@@ -48,7 +48,7 @@ def find_faces(
     turn = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), turn_deg, 1)
     if turn_deg:
         turned_size = size[::-1] if round(turn_deg / 90) % 2 else size
-        turn[:, 2] += np.subtract(turned_size, size) / 2
+        turn[:, 2] = turn[:, 2] + np.subtract(turned_size, size) / 2
         overview = np.asarray(cv2.warpAffine(overview, turn, turned_size), np.uint8)
     back = np.asarray(shrink * cv2.invertAffineTransform(turn), np.float32)
     squares = [_search_square(face, back, shrink) for face in model(overview, FACE_PX)]

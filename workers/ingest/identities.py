@@ -16,8 +16,8 @@ from workers.ingest.sighting import Sighting
 # The bound on `View.similarity` when one person is out of view, which about one pair in a hundred
 # of the London Set's people passes. Each further person is another chance of a false match, so the
 # bound rises with the logarithm of their number, up to the second figure.
-SAME_PERSON, SAME_AMONG_MANY = 0.68, 0.75
-RISE = 0.035
+SAME_PERSON, SAME_AMONG_MANY = 0.68, 0.74
+RISE = 0.025
 # A face that misses the bound by less than this is watched for a while before it is a new person.
 DOUBTFUL = 0.1
 # Above this, no further view needs to be compared.
@@ -96,7 +96,7 @@ class Identities:
         centres = np.array([complex(each.face.square.x, each.face.square.y) for each in tracks])
         for track, centre in zip(tracks, centres, strict=True):
             near = np.abs(centres - centre) < BESIDE * track.face.square.side
-            track.crowded = np.count_nonzero(near) > 1
+            track.crowded = int(np.count_nonzero(near)) > 1
         waiting = [each for each in tracks if each.person is None and t_s - each.tried_s >= RETRY_S]
         if waiting:
             self._identify(waiting, self._absent(tracks), t_s, gap_s)
@@ -132,8 +132,9 @@ class Identities:
                 elif not view.clear or similarity >= least - DOUBTFUL:
                     watch_s[track] = WATCH_CLEAR_S if view.clear else WATCH_UNCLEAR_S
         for _, number, track in sorted(claims, key=lambda claim: -claim[0]):
-            if track.person is None and absent.pop(number, None):
+            if track.person is None and number in absent:
                 track.person = number
+                del absent[number]
         for track in sorted(tracks, key=lambda each: -each.face.square.side):
             # Waiting costs nothing while the face cannot be scored, and too much at a low rate.
             early = gap_s < GLIMPSE_S and t_s - track.started_s < watch_s[track]

@@ -53,7 +53,7 @@ class Liveness:
         shade = np.log(cv2.cvtColor(face.colour, cv2.COLOR_RGB2GRAY) + np.float32(8))
         now = cv2.GaussianBlur(shade, (0, 0), 1) - cv2.GaussianBlur(shade, (0, 0), 5)
         if past := self._past:
-            noise = NOISE + NOISE_PX / max(face.box[2:] + (1,))
+            noise = NOISE + NOISE_PX / max(*face.box[2:], 1)
             earlier = {0, max(len(past) - LOOK_BACK, 0)}
             self._changes += all(_change(past[index], now) > noise for index in earlier)
             self._checks += 1
@@ -67,6 +67,9 @@ def _change(before: Floats, after: Floats) -> float:
     down, across = np.gradient(mean)
     movements = [slope * place for slope in (across, down) for place in (1, X, Y)]
     causes = np.stack([*movements, mean, np.ones_like(mean), cv2.Laplacian(mean, -1)], axis=-1)
-    causes, difference = causes[INNER].reshape(-1, causes.shape[-1]), (after - before)[INNER].ravel()
+    causes, difference = (
+        causes[INNER].reshape(-1, causes.shape[-1]),
+        (after - before)[INNER].ravel(),
+    )
     left = difference - causes @ np.linalg.lstsq(causes, difference)[0]
     return float(left.std() / (mean[INNER].std() + 1e-6))

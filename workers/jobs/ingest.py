@@ -8,9 +8,10 @@ from pathlib import Path
 from workers.choices import Choices
 from workers.context import Context
 from workers.ingest.decode import Recording
+from workers.ingest.face_budget import FaceBudget
 from workers.ingest.observation import Scene
 from workers.ingest.picture import Size
-from workers.ingest.survey import check_analysed, survey
+from workers.ingest.survey import MAX_ANALYSED, survey
 from workers.ingest.track_choice import choose_track
 from workers.jobs.ahead import ahead
 from workers.models import Models
@@ -65,29 +66,29 @@ def ingest(
     length_s = survey(task.path, task.fps, task.max_duration_s, track)
     recording = Recording(task.path, task.fps, task.max_duration_s, track)
     observe = models.observer(size_px)
+    budget = FaceBudget(MAX_ANALYSED, length_s)
 
     def reported(scenes: Iterator[Scene]) -> Iterator[Scene]:
-        count = 0
         for scene in scenes:
-            check_analysed(count := count + (len(scene.people) or 1))
             yield scene
             if progress:
                 progress(scene.t_s, length_s)
 
     def facts() -> Facts:
-        most = observe.tracker.max_faces
         return Facts(
             recording.size,
             recording.duration_s,
-            most,
+            observe.tracker.max_faces,
             recording.damaged,
             recording.start_s,
             recording.track,
             recording.tracks,
+            observe.tracker.max_left_out,
+            budget.lowest_fps,
         )
 
     with (
         ahead(recording.frames(), FRAMES_AHEAD) as frames,
-        ahead((observe(frame) for frame in frames), SCENES_AHEAD) as scenes,
+        ahead(budget.scenes(frames, observe), SCENES_AHEAD) as scenes,
     ):
         yield Ingestion(reported(scenes), facts)

@@ -98,7 +98,9 @@ class Live:
         frame = Frame(t_s, self._stills.decode(image))
         scene, panel = self._observe(frame), self._panel
         moments = panel.add([scene])
-        self.person = panel.roster.main_now(self.person) if panel.followed is None else panel.followed
+        self.person = (
+            panel.roster.main_now(self.person) if panel.followed is None else panel.followed
+        )
         before_s, self._last_s, self._size = self._last_s, round(t_s, 3), frame.picture.size
         if panel.timeline.frames_added == 1:
             self._first_s = before_s = self._last_s
