@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from models_onnx.arrays import Floats
-from workers.signals.pulse import Doubles
+from workers.signals.series import Doubles
 
 # Upper and lower lids, then corners, of both eyes.
 _FROM, _TO = np.array([37, 38, 43, 44, 36, 42]), np.array([41, 40, 47, 46, 39, 45])
@@ -41,5 +41,6 @@ def blinks(t_s: Doubles, opening: Doubles) -> int:
     return int(np.count_nonzero(np.diff(moments, prepend=-np.inf) > APART_S * RATE_HZ))
 
 
-def closed(opening: Doubles) -> NDArray[np.bool_]:
-    return np.asarray(opening < CLOSED_SHARE * np.percentile(opening, 80))
+def closed(opening: Doubles, held_s: Doubles) -> NDArray[np.bool_]:
+    usual = np.percentile(opening, 80, weights=held_s, method="inverted_cdf")
+    return np.asarray(opening < CLOSED_SHARE * usual)

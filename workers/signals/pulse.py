@@ -1,6 +1,5 @@
 """The pulse in the skin's colour, by POS (Wang et al. 2017). A wrong one is worse than none."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from models_onnx.arrays import Floats, Pixels
-
-Doubles = NDArray[np.float64]
+from workers.signals.series import POINTS, RATE_HZ, Doubles, even_stretches, mean_power
 
 # Forehead, cheeks and the bridge of the nose. Each patch is a soft blot that follows the mean of
 # these landmarks, shifted down and sized across and down in sides of the aligned square.
@@ -23,15 +21,7 @@ _MEANS = np.array([np.isin(range(68), near) / len(near) for near, _, _ in PATCHE
 _SHIFTS = np.array([(0, down) for _, down, _ in PATCHES], np.float32)
 _SIZES = np.array([size for _, _, size in PATCHES], np.float32)[..., None]
 
-RATE_HZ = 15
-# Below this, a fast pulse would fold onto a slow one.
-MIN_FPS = 7
-MAX_GAP_S = 0.5
 POS_S = 1.6
-# Spectra are taken over stretches of about this length, and no shorter than the least.
-STRETCH_S, LEAST_S = 15, 7.5
-# With this many points, a spectrum's index is its beats per minute.
-POINTS = 60 * RATE_HZ
 SLOWEST, FASTEST = 42, 180
 BAND = np.arange(SLOWEST, FASTEST + 1)
 # How many times the noise around it a peak must reach, in the mean of one, two or more stretches,
@@ -44,7 +34,13 @@ OVER_RIVALS = 2.5
 MOST_BLUE = 0.6
 COLOURED_SHARE = 0.1
 FAINTEST = 0.0003
+# Green's change, as a multiple of its lead over red. Blood gives 1.75, and planted pulses gave 1.1
+# or more. A codec's rounding lifts red and blue in some frames of each group, and that quick beat
+# folds onto a heart rate when only some frames are read. It gave 0.6 or less.
+LEAST_GREEN = 0.85
 FLICKER = 30  # times the noise
+# The picture is frozen for this long if no patch's colour varies as much as in the faintest pulse.
+FROZEN_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -54,11 +50,6 @@ class Pulse:
     length_s: float
     bpm: float
     quality: float
-
-
-def runs(t_s: Doubles) -> list[NDArray[np.intp]]:
-    """The indices of each unbroken run of frames."""
-    return np.split(np.arange(len(t_s)), np.flatnonzero(np.diff(t_s) > MAX_GAP_S) + 1)
 
 
 def skin(face: Pixels, points: Floats) -> Floats:
@@ -71,11 +62,19 @@ def skin(face: Pixels, points: Floats) -> Floats:
     return np.asarray((across[:, None] @ rows)[:, 0], np.float32)
 
 
+def frozen(t_s: Doubles, patches: Doubles) -> NDArray[np.bool_]:
+    """Which frames repeat one picture. They hold no pulse, and a codec's changes would make one."""
+    _, starts, counts = np.unique((t_s - t_s[0]) // FROZEN_S, return_index=True, return_counts=True)
+    lead = np.log1p(patches[..., 1]) - np.log1p(patches[..., 0])
+    spread = np.maximum.reduceat(lead, starts) - np.minimum.reduceat(lead, starts)
+    return np.repeat((spread.max(axis=1) < 2 * FAINTEST) & (counts > 2), counts)
+
+
 def pulse(t_s: Doubles, patches: Doubles) -> Pulse | None:
     """From frames' times and their `skin` (n, 4, 3). None if they are too few to try."""
-    if not (stretches := list(_stretches(t_s, np.maximum(patches, 1)))):
+    if not (stretches := list(even_stretches(t_s, np.maximum(patches, 1)))):
         return None
-    power, bpm = _power([_wave(each) for each in stretches]), BAND
+    power, bpm = mean_power([_wave(each) for each in stretches]), BAND
     heights = _heights(power)
     peak = int(bpm[heights.argmax()])
     # The second harmonic is the pulse's own.
@@ -88,10 +87,6 @@ def pulse(t_s: Doubles, patches: Doubles) -> Pulse | None:
     return Pulse(sum(map(len, stretches)) / RATE_HZ, centre, float(height / (height + bar)))
 
 
-def _power(waves: list[Doubles]) -> Doubles:
-    return np.asarray(np.mean([np.abs(np.fft.rfft(each, POINTS)) ** 2 for each in waves], axis=0))
-
-
 def _heights(power: Doubles) -> Doubles:
     """Over the band: the power, as a multiple of the noise around it."""
     nearby = sliding_window_view(np.pad(power[30:211], 30, "reflect"), 61)
@@ -102,19 +97,8 @@ def _heights(power: Doubles) -> Doubles:
 def _flickers(stretches: list[Doubles]) -> bool:
     """Whether the skin's brightness has a beat that is no pulse. Its overtones may pass for one."""
     greens = [each[..., 1].mean(axis=1) for each in stretches]
-    heights = _heights(_power([np.diff(np.log(each)) for each in greens]))
+    heights = _heights(mean_power([np.diff(np.log(each)) for each in greens]))
     return heights.max() > FLICKER and not _is_blood(stretches, int(BAND[heights.argmax()]))
-
-
-def _stretches(t_s: Doubles, patches: Doubles) -> Iterator[Doubles]:
-    """Evenly resampled by timestamp. Each sample is a mean, so that a quick flicker is lost."""
-    for run in runs(t_s):
-        span_s = float(np.ptp(t_s[run]))
-        if span_s >= LEAST_S and len(run) / span_s >= MIN_FPS:
-            fine_s = t_s[run[0]] + np.arange(int(span_s * RATE_HZ) * 8) / (8 * RATE_HZ)
-            columns = [np.interp(fine_s, t_s[run], c) for c in patches[run].reshape(len(run), -1).T]
-            even = np.transpose(columns).reshape(-1, 8, *patches.shape[1:]).mean(axis=1)
-            yield from np.array_split(even, max(round(span_s / STRETCH_S), 1))
 
 
 def _wave(patches: Doubles) -> Doubles:
@@ -147,5 +131,7 @@ def _is_blood(stretches: list[Doubles], bpm: int) -> bool:
     lead = green - red
     strength = np.mean(np.abs(lead) ** 2)
     bluer = np.mean(((blue - green) * lead.conjugate()).real)
+    greener = np.mean((green * lead.conjugate()).real)
     coloured = strength > COLOURED_SHARE**2 * np.mean(np.abs(green) ** 2)
-    return bool(bluer < MOST_BLUE * strength and coloured and strength > FAINTEST**2)
+    in_proportion = bluer < MOST_BLUE * strength and greener > LEAST_GREEN * strength
+    return bool(in_proportion and coloured and strength > FAINTEST**2)

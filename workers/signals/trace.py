@@ -1,17 +1,18 @@
 """A few numbers from each frame, and what a window of them adds up to."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from models_onnx.arrays import Floats
 from workers.analysis import HeadPose, Signals
-from workers.ingest.observation import AlignedFace
+from workers.ingest.observation import AlignedFace, Box
 from workers.ingest.pose import Pose
-from workers.signals import eyes
-from workers.signals.pulse import Doubles, pulse, runs, skin
+from workers.signals import eyes, rhythm
+from workers.signals.pulse import frozen, pulse, skin
+from workers.signals.series import Doubles, runs
 
 # A rate needs this much time behind it.
 LEAST_S = 5.0
@@ -22,26 +23,30 @@ MOTION_S = 0.25
 class Sample(NamedTuple):
     t_s: float
     skin: Floats
-    openness: float
+    openness: float | None  # None while the eyes are hidden
     pose: Pose
+    points: Floats = np.zeros((68, 2), np.float32)
+    box: Box = (0, 0, 0, 0)
+    held_s: float = 0.1  # how long the frame is on screen
 
 
 def sample(t_s: float, face: AlignedFace) -> Sample:
-    return Sample(t_s, skin(face.colour, face.points), eyes.openness(face.points), face.pose)
+    openness = eyes.openness(face.points)
+    return Sample(t_s, skin(face.colour, face.points), openness, face.pose, face.points, face.box)
 
 
 @dataclass(frozen=True)
 class Measured:
     """Sums, so that windows add up to the recording."""
 
-    frames: float = 0
-    yaw: float = 0
-    pitch: float = 0
-    roll: float = 0
+    seen_s: float = 0
+    yaw_s: float = 0
+    pitch_s: float = 0
+    roll_s: float = 0
     moving_s: float = 0
     moved_deg: float = 0
-    lid_frames: float = 0
-    closed_frames: float = 0
+    lids_seen_s: float = 0
+    closed_s: float = 0
     blinkable_s: float = 0
     blinks: float = 0
     pulsable_s: float = 0
@@ -50,19 +55,19 @@ class Measured:
     bpm_s: float = 0
 
     def __add__(self, other: "Measured") -> "Measured":
-        return Measured(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+        return Measured(*map(sum, zip(vars(self).values(), vars(other).values(), strict=True)))
 
     @property
     def signals(self) -> Signals:
         clear = 2 * self.clear_s > self.pulsable_s
-        angles = (round(each / (self.frames or 1), 1) for each in (self.yaw, self.pitch, self.roll))
+        angles = (round(each / self.seen_s, 1) for each in (self.yaw_s, self.pitch_s, self.roll_s))
         countable = self.blinkable_s >= LEAST_S
         return Signals(
             heart_rate_bpm=_mean(self.bpm_s, self.clear_s * clear, 1),
             pulse_quality=_mean(self.quality_s, self.pulsable_s, 2),
             blinks_per_min=_mean(60 * self.blinks, self.blinkable_s * countable, 1),
-            eyes_closed=_mean(self.closed_frames, self.lid_frames, 3),
-            head_pose=HeadPose(*angles) if self.frames else None,
+            eyes_closed=_mean(self.closed_s, self.lids_seen_s, 3),
+            head_pose=HeadPose(*angles) if self.seen_s else None,
             head_motion_deg_s=_mean(self.moved_deg, self.moving_s, 1),
         )
 
@@ -74,22 +79,54 @@ def _mean(total: float, weight: float, digits: int) -> float | None:
 def measure(samples: Sequence[Sample]) -> Measured:
     if not samples:
         return Measured()
-    t_s, patches, opening, poses = (np.array(each, float) for each in zip(*samples, strict=True))
+    t_s, held_s = np.array([(each.t_s, each.held_s) for each in samples], float).T
+    opening = np.array([each.openness for each in samples], float)
+    poses = np.array([each.pose for each in samples], float)
+    return _head(t_s, held_s, poses) + _eyes(t_s, held_s, opening) + _pulse(t_s, samples)
+
+
+def _head(t_s: Doubles, held_s: Doubles, poses: Doubles) -> Measured:
     # Roll passes from 180 to -180 on a head that is upside down.
     poses = np.unwrap(poses, period=360, axis=0)
-    found = Measured(len(t_s), *poses.sum(axis=0).tolist())
-    if beat := pulse(t_s, patches):
-        clear_s = beat.length_s * (beat.quality >= 0.5)
-        found += Measured(pulsable_s=beat.length_s, quality_s=beat.length_s * beat.quality)
-        found += Measured(clear_s=clear_s, bpm_s=clear_s * beat.bpm)
-    if t_s[-1] - t_s[0] >= LEAST_S:
-        found += Measured(lid_frames=len(t_s), closed_frames=int(eyes.closed(opening).sum()))
+    found = Measured(float(held_s.sum()), *(held_s @ poses).tolist())
     for run in runs(t_s):
-        if (span_s := float(np.ptp(t_s[run]))) >= 1:
+        if np.ptp(t_s[run]) >= 1:
             found += _motion(t_s[run], poses[run])
-            if (len(run) - 1) / span_s >= eyes.MIN_FPS:
-                found += Measured(blinkable_s=span_s, blinks=eyes.blinks(t_s[run], opening[run]))
     return found
+
+
+def _eyes(t_s: Doubles, held_s: Doubles, opening: Doubles) -> Measured:
+    """`opening` is NaN while the eyes are hidden."""
+    visible = ~np.isnan(opening)
+    t_s, held_s, opening = t_s[visible], held_s[visible], opening[visible]
+    found = Measured()
+    if (seen_s := float(held_s.sum())) >= LEAST_S:
+        closed_s = float(held_s @ eyes.closed(opening, held_s))
+        found += Measured(lids_seen_s=seen_s, closed_s=closed_s)
+    for run in runs(t_s):
+        span_s = float(np.ptp(t_s[run])) if len(run) else 0
+        if span_s >= 1 and (len(run) - 1) / span_s >= eyes.MIN_FPS:
+            found += Measured(blinkable_s=span_s, blinks=eyes.blinks(t_s[run], opening[run]))
+    return found
+
+
+def _pulse(t_s: Doubles, samples: Sequence[Sample]) -> Measured:
+    patches = np.array([each.skin for each in samples], float)
+    (live,) = np.nonzero(~frozen(t_s, patches))
+    if not len(live) or not (beat := pulse(t_s[live], patches[live])):
+        return Measured()
+    if beat.quality >= 0.5:
+        points = np.array([samples[index].points for index in live], float)
+        boxes = np.array([samples[index].box for index in live], float)
+        if rhythm.explains(beat.bpm, t_s[live], points, boxes):
+            beat = replace(beat, quality=0)
+    clear_s = beat.length_s * (beat.quality >= 0.5)
+    return Measured(
+        pulsable_s=beat.length_s,
+        quality_s=beat.length_s * beat.quality,
+        clear_s=clear_s,
+        bpm_s=clear_s * beat.bpm,
+    )
 
 
 def _motion(t_s: Doubles, poses: Doubles) -> Measured:
