@@ -96,7 +96,7 @@ class Reader:
                     result = describe(features.emotions, verdict.thresholds)
                     body = (
                         each.seen.quality,
-                        round(features.sample.openness, 3),
+                        features.sample.openness and round(features.sample.openness, 3),
                         HeadPose(*each.seen.pose),
                     )
                     face = Face(each.seen.box, result.emotions, result.states, *body)

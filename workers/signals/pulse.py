@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from models_onnx.arrays import Floats, Pixels
+from workers.ingest.alignment import DETAIL_PX
 from workers.signals.series import POINTS, RATE_HZ, Doubles, even_stretches, mean_power
 
 # Forehead, cheeks and the bridge of the nose. Each patch is a soft blot that follows the mean of
@@ -19,7 +20,9 @@ PATCHES = (
 )
 _MEANS = np.array([np.isin(range(68), near) / len(near) for near, _, _ in PATCHES], np.float32)
 _SHIFTS = np.array([(0, down) for _, down, _ in PATCHES], np.float32)
-_SIZES = np.array([size for _, _, size in PATCHES], np.float32)[..., None]
+_SHARPNESS = -0.5 / np.array([size for _, _, size in PATCHES], np.float32)[..., None] ** 2
+_PLACES = (np.arange(DETAIL_PX, dtype=np.float32) + 0.5) / DETAIL_PX - 0.5
+_ONES = np.ones((DETAIL_PX, 1), np.float32)
 
 POS_S = 1.6
 SLOWEST, FASTEST = 42, 180
@@ -54,12 +57,12 @@ class Pulse:
 
 def skin(face: Pixels, points: Floats) -> Floats:
     """The red, green and blue of each patch of an aligned face: (4, 3)."""
-    places = (np.arange(len(face), dtype=np.float32) + 0.5) / len(face) - 0.5
-    centres = (_MEANS @ points + _SHIFTS).clip(-0.5, 0.5)[..., None]
-    blots = np.exp(-0.5 * np.square((places - centres) / _SIZES))
-    across, down = (blots / blots.sum(axis=2, keepdims=True)).transpose(1, 0, 2)
-    rows = (down @ face.reshape(len(face), -1).astype(np.float32)).reshape(len(PATCHES), -1, 3)
-    return np.asarray((across[:, None] @ rows)[:, 0], np.float32)
+    # This runs on every frame, and `clip` and `sum` cost more than the arithmetic does.
+    centres = np.minimum(np.maximum(_MEANS @ points + _SHIFTS, -0.5), 0.5)
+    blots = np.exp(_SHARPNESS * np.square(_PLACES - centres[..., None]))
+    blots /= blots @ _ONES
+    rows = blots[:, 1] @ face.reshape(DETAIL_PX, -1).astype(np.float32)
+    return np.asarray((blots[:, :1] @ rows.reshape(len(PATCHES), -1, 3))[:, 0], np.float32)
 
 
 def frozen(t_s: Doubles, patches: Doubles) -> NDArray[np.bool_]:

@@ -10,7 +10,7 @@ from models_onnx.arrays import Floats
 from workers.analysis import HeadPose, Signals
 from workers.ingest.observation import AlignedFace, Box
 from workers.ingest.pose import Pose
-from workers.signals import eyes, rhythm
+from workers.signals import eyes, lenses, rhythm
 from workers.signals.pulse import frozen, pulse, skin
 from workers.signals.series import Doubles, runs
 
@@ -31,7 +31,7 @@ class Sample(NamedTuple):
 
 
 def sample(t_s: float, face: AlignedFace) -> Sample:
-    openness = eyes.openness(face.points)
+    openness = None if lenses.eyes_hidden(face) else eyes.openness(face.points)
     return Sample(t_s, skin(face.colour, face.points), openness, face.pose, face.points, face.box)
 
 
@@ -97,7 +97,7 @@ def _head(t_s: Doubles, held_s: Doubles, poses: Doubles) -> Measured:
 
 def _eyes(t_s: Doubles, held_s: Doubles, opening: Doubles) -> Measured:
     """`opening` is NaN while the eyes are hidden."""
-    visible = ~np.isnan(opening)
+    visible = lenses.in_view(t_s, held_s, np.isnan(opening))
     t_s, held_s, opening = t_s[visible], held_s[visible], opening[visible]
     found = Measured()
     if (seen_s := float(held_s.sum())) >= LEAST_S:
