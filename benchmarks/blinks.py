@@ -56,7 +56,7 @@ def _offsets(image: Pixels, centres: Floats) -> tuple[Floats, Floats]:
     """How far each pixel is right of and below the nearer eye, in distances between the eyes."""
     left, right = (complex(*each) for each in centres.tolist())
     rows, columns = np.indices(image.shape[:2], np.float32)
-    places = (columns + 1j * rows - left) / (right - left)
+    places = np.asarray((columns + 1j * rows - left) / (right - left), np.complex64)
     return places.real - (places.real > 0.5), places.imag
 
 

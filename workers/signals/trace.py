@@ -112,13 +112,13 @@ def _eyes(t_s: Doubles, held_s: Doubles, opening: Doubles) -> Measured:
 
 def _pulse(t_s: Doubles, samples: Sequence[Sample]) -> Measured:
     patches = np.array([each.skin for each in samples], float)
-    (live,) = np.nonzero(~frozen(t_s, patches))
-    if not len(live) or not (beat := pulse(t_s[live], patches[live])):
+    live = ~frozen(t_s, patches)
+    if not live.any() or not (beat := pulse(t_s[live], patches[live])):
         return Measured()
     if beat.quality >= 0.5:
-        points = np.array([samples[index].points for index in live], float)
-        boxes = np.array([samples[index].box for index in live], float)
-        if rhythm.explains(beat.bpm, t_s[live], points, boxes):
+        points = np.array([each.points for each in samples], float)
+        boxes = np.array([each.box for each in samples], float)
+        if rhythm.explains(beat.bpm, t_s[live], points[live], boxes[live]):
             beat = replace(beat, quality=0)
     clear_s = beat.length_s * (beat.quality >= 0.5)
     return Measured(
