@@ -80,7 +80,9 @@ class Runner:
         except AnalysisError as error:
             outcome = Failure(code=error.code, message=str(error))
         except Exception:
-            log.exception("The attempt failed.", extra=about)
+            # Deleting a job takes its video away from under the attempt.
+            if self._jobs.wanted(key):
+                log.exception("The attempt failed.", extra=about)
             outcome = INTERNAL
         return self._settle(work, attempt, outcome, about)
 

@@ -7,7 +7,7 @@ from workers.analysis import WindowResult
 from workers.scoring.episodes import Episodes
 from workers.scoring.evidence import Evidence
 from workers.scoring.footage import WINDOW_S, Footage, cut_into_spans
-from workers.scoring.reader import Features, Reading
+from workers.scoring.reader import MIN_HELD_S, Features, Reading
 from workers.scoring.scorer import Scorer
 from workers.signals.trace import Measured, Sample, measure
 
@@ -15,11 +15,15 @@ from workers.signals.trace import Measured, Sample, measure
 MIN_SAMPLE_GAP_S = 0.008
 
 
-def note(samples: list[Sample] | deque[Sample], reading: Reading) -> None:
+def note(
+    samples: list[Sample] | deque[Sample], reading: Reading, start_s: float, end_s: float
+) -> None:
+    """Keep the sample of a frame that is on screen between these times."""
     if isinstance(features := reading.features, Features) and (
-        not samples or features.sample.t_s - samples[-1].t_s >= MIN_SAMPLE_GAP_S
+        not samples or start_s - samples[-1].t_s >= MIN_SAMPLE_GAP_S
     ):
-        samples.append(features.sample)
+        held_s = max(end_s - start_s, MIN_HELD_S)
+        samples.append(features.sample._replace(t_s=start_s, held_s=held_s))
 
 
 class Tally:
@@ -52,7 +56,7 @@ class Tally:
                 self.finish()
             self._index, self._end_s = index, to_s
             self._window += reading.held_for(to_s - from_s)
-            note(self._samples, reading)
+            note(self._samples, reading, from_s, to_s)
         features, stress = reading.features, reading.moment.stress
         if isinstance(features, Features) and stress is not None:
             self.episodes = self.episodes.with_frame(

@@ -12,12 +12,13 @@ from workers.ingest.observation import AlignedFace, Box
 from workers.ingest.pose import Pose
 from workers.signals import eyes, lenses, rhythm
 from workers.signals.pulse import frozen, pulse, skin
-from workers.signals.series import Doubles, runs
+from workers.signals.series import MAX_GAP_S, Doubles, runs
 
 # A rate needs this much time behind it.
 LEAST_S = 5.0
 # Head motion is taken over this time, so that neither the frame rate nor jitter counts.
 MOTION_S = 0.25
+REPEAT_FPS = 10
 
 
 class Sample(NamedTuple):
@@ -79,10 +80,28 @@ def _mean(total: float, weight: float, digits: int) -> float | None:
 def measure(samples: Sequence[Sample]) -> Measured:
     if not samples:
         return Measured()
+    samples = _at_a_constant_rate(samples)
     t_s, held_s = np.array([(each.t_s, each.held_s) for each in samples], float).T
     opening = np.array([each.openness for each in samples], float)
     poses = np.array([each.pose for each in samples], float)
     return _head(t_s, held_s, poses) + _eyes(t_s, held_s, opening) + _pulse(t_s, samples)
+
+
+def _at_a_constant_rate(samples: Sequence[Sample]) -> Sequence[Sample]:
+    """Repeat the held frames of a variable-rate video, so that it gives what a constant rate would.
+
+    If hardly any frames come quickly, the rate is just low, and nothing is known in between.
+    """
+    if sum(each.held_s <= 1 / eyes.MIN_FPS for each in samples) < eyes.MIN_FPS:
+        return samples
+    even = []
+    for each in samples:
+        if each.held_s <= MAX_GAP_S:
+            even.append(each)
+        else:
+            step_s = each.held_s / (count := round(each.held_s * REPEAT_FPS))
+            even += [each._replace(t_s=each.t_s + n * step_s, held_s=step_s) for n in range(count)]
+    return even
 
 
 def _head(t_s: Doubles, held_s: Doubles, poses: Doubles) -> Measured:
