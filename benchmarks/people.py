@@ -44,10 +44,12 @@ def ids_of(turns: Sequence[Turn], gap_frames: int, models: Models) -> list[int |
 
 
 def relit(turn: Turn, rng: np.random.Generator) -> Turn:
-    """Under a lamp of another strength and colour, from one side."""
+    """Under a lamp of another strength and colour, from one side, and then compressed."""
     side = 1 + rng.uniform(-0.5, 0.5) * np.linspace(-1, 1, turn[0].shape[1])[:, None]
     gains = np.float32(rng.uniform(0.45, 1.3) * np.exp(rng.normal(0, 0.1, 3)) * side)
-    return [np.asarray((image * gains).clip(0, 255), np.uint8) for image in turn]
+    lit = (np.asarray((image * gains).clip(0, 255), np.uint8) for image in turn)
+    files = (cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 60])[1] for image in lit)
+    return [np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR), np.uint8) for file in files]
 
 
 def swaying(photo: Pixels, rng: np.random.Generator) -> Turn:

@@ -31,14 +31,28 @@ def to_onnx(module: nn.Module, graph: Path, *inputs: tuple[Tensor, dict[int, str
     onnx.save(model, graph)
 
 
-def to_int8_onnx(module: nn.Module, graph: Path, *inputs: tuple[Tensor, dict[int, str]]) -> None:
-    """Export as `to_onnx` does, with the matrix products in 8 bits."""
+def to_int8_onnx(
+    module: nn.Module, graph: Path, *inputs: tuple[Tensor, dict[int, str]], exact_ends: bool = False
+) -> None:
+    """Export as `to_onnx` does, with the matrix products in 8 bits.
+
+    With `exact_ends`, the first and the last of them stay in floating point.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         full = Path(scratch, "full.onnx")
         to_onnx(module, full, *inputs)
         model = onnx.load(full)
+    products = [node.name for node in model.graph.node if node.op_type == "MatMul"]
+    exact = [products[0], products[-1]] if exact_ends else []
     # The quantiser infers shapes itself, and refuses a graph whose stated ones differ.
     model.graph.ClearField("value_info")
     # Without VNNI, x86 adds pairs of uint8 x int8 products in 16 bits, which can saturate.
     # `reduce_range` keeps the weights within 64 of zero, where 2 * 255 * 64 still fits.
-    quantize_dynamic(model, graph, weight_type=QuantType.QInt8, per_channel=True, reduce_range=True)
+    quantize_dynamic(
+        model,
+        graph,
+        weight_type=QuantType.QInt8,
+        per_channel=True,
+        reduce_range=True,
+        nodes_to_exclude=exact,
+    )

@@ -6,7 +6,8 @@ from models_onnx.arrays import Floats, Pixels
 from models_onnx.folder import ModelFolder
 from models_onnx.runtime import PLAIN, Runtime, Session
 
-SIZE_PX = 112
+# With finer detail, one person looks less alike in a sharp frame and a noisy one.
+SIZE_PX = 56
 
 
 class AppearanceModel:
@@ -20,6 +21,6 @@ class AppearanceModel:
         return self._runtime.on_cpu(self._folder)
 
     def __call__(self, head: Pixels) -> Floats:
-        """Describe an RGB head (112, 112, 3) as a vector of unit length."""
+        """Describe an RGB head (56, 56, 3) as a vector of unit length."""
         descriptor: Floats = self.session(head[None])[0][0]
         return descriptor

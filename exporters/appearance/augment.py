@@ -15,11 +15,17 @@ INPUT = (slice((WIDE_PX - SIZE_PX) // 2, (WIDE_PX + SIZE_PX) // 2),) * 2
 
 
 def varied(wide: Pixels, rng: np.random.Generator) -> Pixels:
-    """From a crop with `MARGIN` to a model's input."""
-    head = _posed(wide.astype(np.float32), rng)
-    if rng.random() < 0.25:
-        head = _behind_a_hand(head, rng)
-    return _cut_off(_filmed(_lit(head, rng), rng), rng)[INPUT]
+    """From a crop with `MARGIN` to a model's input.
+
+    Each change is often left out. Otherwise sharpness would pass for a part of who someone is, and
+    all sharp faces would look alike.
+    """
+    head = wide.astype(np.float32)
+    for change, chance in ((_posed, 0.7), (_behind_a_hand, 0.2), (_lit, 0.7)):
+        if rng.random() < chance:
+            head = change(head, rng)
+    frame = _filmed(head, rng) if rng.random() < 0.6 else head.clip(0, 255).astype(np.uint8)
+    return _cut_off(frame, rng)[INPUT]
 
 
 def relit(wide: Pixels, rng: np.random.Generator) -> Pixels:
@@ -57,14 +63,14 @@ def _lit(head: Floats, rng: np.random.Generator) -> Floats:
 
 
 def _filmed(head: Floats, rng: np.random.Generator) -> Pixels:
-    size_px = int(rng.uniform(0.4, 1.1) * WIDE_PX)
-    small = cv2.resize(head, (size_px, size_px), interpolation=cv2.INTER_AREA)
+    size_px = int(rng.uniform(0.7, 2) * WIDE_PX)
+    small = cv2.resize(head, (size_px, size_px))
     noise = rng.normal(0, rng.uniform(0, 4), (size_px, size_px, 1))
     frame = (cv2.GaussianBlur(small, (0, 0), rng.uniform(0.2, 1)) + noise).clip(0, 255)
     settings = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(30, 95))]
     decoded = cv2.imdecode(cv2.imencode(".jpg", frame.astype(np.uint8), settings)[1], 1)
     assert decoded is not None
-    return np.asarray(cv2.resize(decoded, X.shape), np.uint8)
+    return np.asarray(cv2.resize(decoded, X.shape, interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def _cut_off(head: Pixels, rng: np.random.Generator) -> Pixels:

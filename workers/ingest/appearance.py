@@ -18,10 +18,10 @@ from workers.ingest.sighting import Sighting, standardised
 
 # Any two faces are less alike when their poses or light differ, or when one is not clear. These
 # allowances give that back, so that one bound serves every case. They were set on pairs of faces
-# from the development clips and the London Set.
-POSE_ALLOWANCE, FULL_POSE_CHANGE_DEG = 0.33, 25
-LIGHT_ALLOWANCE, FULL_LIGHT_CHANGE = 0.12, 0.2
-UNCLEAR_ALLOWANCE = 0.12
+# from the development clips, the London Set and dlib's example photos.
+POSE_ALLOWANCE, FULL_POSE_CHANGE_DEG = 0.28, 25
+LIGHT_ALLOWANCE, FULL_LIGHT_CHANGE = 0.08, 0.2
+UNCLEAR_ALLOWANCE = 0.1
 # The allowances are given only as far as the hair, clothes and background agree: not at all at the
 # first of these correlations, and in full at the second.
 SURROUNDINGS_AGREE = (0.2, 0.9)
@@ -62,7 +62,7 @@ class View:
         return self._descriptor
 
     def similarity(self, other: "View") -> float:
-        """About 0.45 for two people in one room, and 0.8 for one person."""
+        """About 0.3 for two people in one place, and 0.75 for one person."""
         pose_change = math.dist(self._pose, other._pose)
         light_change = float(np.median(np.abs(self._surroundings - other._surroundings)))
         correlation = float(standardised(self._surroundings) @ standardised(other._surroundings))

@@ -1,7 +1,7 @@
 """Deciding who each followed face is: someone who was seen before, or a new person."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 
 import numpy as np
@@ -10,18 +10,19 @@ from models_onnx.appearance import AppearanceModel
 from models_onnx.quality import QualityModel
 from workers.ingest.alignment import Square
 from workers.ingest.appearance import REPEATED, UNCLEAR_ALLOWANCE, Gallery, View
+from workers.ingest.cuts import CutDetector
 from workers.ingest.quality import Flaw
 from workers.ingest.sighting import Sighting
 
-# The bound on `View.similarity` when one person is out of view, which about one pair in a hundred
-# of the London Set's people passes. Each further person is another chance of a false match, so the
+# The bound on `View.similarity` when one person is out of view. About 3 in 100 pairs of people who
+# were photographed together pass it. Each further person is another chance of a false match, so the
 # bound rises with the logarithm of their number, up to the second figure.
-SAME_PERSON, SAME_AMONG_MANY = 0.68, 0.74
-RISE = 0.025
+SAME_PERSON, SAME_AMONG_MANY = 0.53, 0.58
+RISE = 0.015
 # A face that misses the bound by less than this is watched for a while before it is a new person.
 DOUBTFUL = 0.1
 # Above this, no further view needs to be compared.
-CERTAIN = 0.85
+CERTAIN = 0.7
 # How long a doubtful face is watched, if it is clear and if it is not, and how often it is tried.
 WATCH_CLEAR_S, WATCH_UNCLEAR_S = 0.5, 1.0
 RETRY_S = 0.15
@@ -29,7 +30,7 @@ RETRY_S = 0.15
 PLACE_BONUS = 0.1
 PLACE_KEPT_S = 5.0
 # Whoever comes out from behind a face is very likely the person who just went behind one.
-HIDDEN_ALLOWANCE = 0.25
+HIDDEN_ALLOWANCE = 0.2
 BESIDE = 1.6  # face widths
 VIEW_EVERY_S = 0.3
 # A face in a single frame that lasts less than this is a false find, or as good as one.
@@ -52,7 +53,7 @@ class Track:
     tried_s: float = -math.inf
     flaw: Flaw | None = None  # at the last try to identify it
     crowded: bool = False  # whether another face is right beside it
-    usual_change: float = 0.0  # of its pattern, from one frame to the next
+    cut: CutDetector = field(default_factory=CutDetector)
 
 
 @dataclass

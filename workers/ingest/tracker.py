@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, count
 
 from models_onnx.face_mesh import Landmarker
 from models_onnx.mtcnn import Mtcnn
@@ -17,16 +17,14 @@ from workers.ingest.sighting import Sighting
 CHECK_EVERY_S = 2.0
 SEEK_EVERY_S = 0.5
 THOROUGH_EVERY_S = 10.0
+# While no face is in view, the picture is also searched on its side or upside down this often.
+TURN_EVERY_S = 1.0
 # Just after a loss the face is likely to be back at once, so every frame is searched.
 EAGER_S = 0.5
 # In face widths: two sightings this near each other are one face.
 SAME_FACE = 0.4
 # In search squares: a mesh that moved more than this was fitted off centre, and is fitted again.
 JUMP = 0.1
-# A change is one minus the correlation of a face's patterns in two frames. It is sudden if it is
-# this many times the usual one, within these bounds. Two London Set people differ by 0.07 or more.
-SUDDEN = 4
-SUDDEN_FROM, SUDDEN_BY = 0.065, 0.35
 # The detector weighs a bounded number of candidates, so after this many faces it is run again.
 CROWD = 12
 # A meeting's gallery shows up to 49.
@@ -43,6 +41,7 @@ class Tracker:
         self._tracks: list[Track] = []
         self._last_s = self._searched_s = self._thorough_s = -math.inf
         self._lost_s = self._turned_s = -math.inf
+        self._turns = count()
         self._smallest_px = math.inf
         self._up_deg = 0  # the quarter turn that brought the last faces upright
         self._unusable: list[Sighting] = []  # too small or dark to follow, as of the last search
@@ -80,12 +79,9 @@ class Tracker:
         if not landmarks.present:
             return False
         face = Sighting.of(frame, landmarks)
-        change = 1 - float(face.pattern @ track.face.pattern)
-        # After a cut, a quick pan or a crossing, the mesh is content with whoever is there.
-        sudden = change > min(max(SUDDEN * track.usual_change, SUDDEN_FROM), SUDDEN_BY)
-        if sudden and not self._identities.continues(track, face):
+        if track.cut(track.face, face) and not self._identities.continues(track, face):
             return False
-        track.face, track.usual_change = face, 0.7 * track.usual_change + 0.3 * change
+        track.face = face
         return True
 
     def _drop_doubles(self) -> None:
@@ -128,11 +124,14 @@ class Tracker:
         t_s, turns_deg = frame.t_s, [(self._up_deg + each) % 360 for each in (90, 270, 180)]
         if self._thorough_s == t_s:
             yield from ((QUICK, self._up_deg + tilt_deg) for tilt_deg in TILTS_DEG)
-        if self._lost_s == t_s or t_s - self._turned_s >= CHECK_EVERY_S:
+        first, usual = self._last_s == -math.inf, self._usual_fineness(frame)
+        # At the start and after a loss every turn is tried. Later, they are tried one at a time.
+        if first or self._lost_s == t_s:
+            yield from ((usual, turn_deg) for turn_deg in turns_deg)
+        elif t_s - self._turned_s >= TURN_EVERY_S:
             self._turned_s = t_s
-            yield from ((self._usual_fineness(frame), turn_deg) for turn_deg in turns_deg)
-        # A photo has one chance. A video's later searches for small faces try one turn each.
-        if self._last_s == -math.inf:
+            yield usual, turns_deg[next(self._turns) % 3]
+        if first:
             yield from ((THOROUGH, turn_deg) for turn_deg in turns_deg)
         elif self._thorough_s == t_s and not self._identities:
             yield THOROUGH, turns_deg[int(t_s // THOROUGH_EVERY_S) % 3]
