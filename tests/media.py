@@ -39,6 +39,14 @@ def man():
         return cv2.resize(next(container.decode(video=0)).to_ndarray(format="rgb24"), (320, 240))
 
 
+@cache
+def talking_man():
+    """The carphone clip's four seconds, at 10 fps and 320 x 240."""
+    with av.open(CARPHONE) as container:
+        frames = [each.to_ndarray(format="rgb24") for each in container.decode(video=0)]
+    return [cv2.resize(each, (320, 240)) for each in frames[::3]]
+
+
 def scenery():
     return cv2.resize(data.coffee(), (320, 240), interpolation=cv2.INTER_AREA)
 

@@ -20,7 +20,9 @@ from tests.media import astronaut, write_video
 from tests.service.calls import post
 
 # These take up to an hour, or need a GPU. `tests/training` runs their code on less data.
-ONLY_PARSED = r"stresslens-train (emotion|video|quality|text|behaviour|export --tensorrt) "
+ONLY_PARSED = (
+    r"stresslens-train (emotion|video|quality|appearance|text|behaviour|export --tensorrt) "
+)
 NOT_RUN = {
     r"\./run$|\./run analyze": "test_install.py runs them in a fresh clone",
     r"\./check$": "it is what runs this",

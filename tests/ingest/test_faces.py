@@ -22,7 +22,6 @@ from tests.media import (
 from workers.ingest.alignment import Square, aligned_face, aligned_square
 from workers.ingest.decode import Frame
 from workers.ingest.picture import Picture
-from workers.ingest.tracker import Tracker
 
 
 def seen(analysis):
@@ -54,7 +53,7 @@ def test_a_square_on_pixel_edges_gives_those_pixels():
 def test_tilt_and_size_are_aligned_away(models, degrees, scale):
     def crop(image):
         picture = Picture.of(image)
-        face = Tracker(models.detector, models.mesh).follow(Frame(0, picture))[0]
+        face = models.observer().tracker.follow(Frame(0, picture))[0]
         return aligned_face(picture, face.square, 48).ravel()
 
     turned = cv2.warpAffine(

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import math
 import pickle
 import weakref
 from itertools import pairwise
@@ -19,6 +20,7 @@ from workers.jobs import live
 from workers.scoring.reader import Features, Reading
 from workers.scoring.rolling import Rolling, Smoother
 from workers.scoring.tally import Tally
+from workers.scoring.timeline import Timeline
 from workers.signals.trace import Sample
 from workers.thinned import Thinned
 
@@ -72,15 +74,16 @@ def test_smoothing_takes_a_second_at_any_frame_rate(fps):
 
 @given(steps)
 def test_windows_tile_the_time_and_their_weighted_mean_is_the_whole(models, gaps_and_scores):
-    tally, rolling = Tally(models.scorer, Thinned()), Rolling(models.scorer)
-    for reading in readings(gaps_and_scores * 3):
-        tally.add(reading)
-        rolling.add(reading)
-        if rolling.due and reading.moment.t_s % 1 < 0.2:
-            window = rolling.window()
+    tally, rolling = Tally(models.scorer), Rolling(models.scorer)
+    for reading, following in pairwise(readings(gaps_and_scores * 3)):
+        start_s, end_s = reading.moment.t_s, following.moment.t_s
+        tally.add(reading, start_s, end_s)
+        rolling.add(reading, start_s, end_s)
+        if end_s % 5 < 0.2:
+            window = rolling.window(end_s)
             assert window.end_s % 5 == 0
             assert window.face_s <= window.end_s - window.start_s <= 120
-    tally.finish(reading.moment.t_s + 0.1)
+    tally.finish()
     assert all(a.end_s == b.start_s == a.start_s + 120 for a, b in pairwise(tally.windows))
     scored = [window for window in tally.windows if window.face_s]
     stress, _ = models.scorer.conclude(tally.scored)
@@ -89,6 +92,30 @@ def test_windows_tile_the_time_and_their_weighted_mean_is_the_whole(models, gaps
         assert stress.score == pytest.approx(mean, abs=2e-4)
     else:
         assert stress.label == "unknown"
+
+
+@given(st.lists(st.tuples(st.integers(1, 300_000), st.just(0.5)), min_size=2, max_size=5))
+def test_a_frame_counts_in_full_however_many_windows_it_spans(models, gaps_and_scores):
+    tally = Tally(models.scorer)
+    for reading, following in pairwise(readings(gaps_and_scores)):
+        tally.add(reading, reading.moment.t_s, following.moment.t_s)
+    tally.finish()
+    assert tally.seen.face_s == pytest.approx(following.moment.t_s)
+    assert len(tally.windows) == math.ceil(following.moment.t_s / 120)
+    assert all(w.face_s == pytest.approx(w.end_s - w.start_s, abs=2e-3) for w in tally.windows)
+
+
+@given(st.lists(st.integers(0, 9), max_size=200), st.integers(9, 60))
+def test_a_timeline_holds_a_bounded_number_of_faces_evenly(faces_by_frame, max_faces):
+    timeline = Timeline(max_faces=max_faces)
+    for index, faces in enumerate(faces_by_frame):
+        timeline.add({person: Moment(index, None, person) for person in range(-1, faces)})
+    kept = [moment.t_s for moment in timeline.of(0)]
+    assert len({b - a for a, b in pairwise(kept)}) <= 1
+    assert sum(faces_by_frame[index] for index in kept) <= 2 * max_faces
+    assert [moment.stress == 3 for moment in timeline.of(3)] == [
+        faces_by_frame[i] > 3 for i in kept
+    ]
 
 
 @pytest.mark.parametrize("gap_s", [0, 3, 200])

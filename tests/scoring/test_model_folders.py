@@ -87,12 +87,12 @@ def test_a_models_dir_with_no_model_in_it_is_not_silently_ignored(tmp_path):
 
 
 def test_the_shipped_models_are_small_pinned_and_licensed():
-    assert sum(file.stat().st_size for file in SHIPPED.rglob("*")) < 50e6
+    assert sum(file.stat().st_size for file in SHIPPED.rglob("*")) < 80e6
     folders = ModelSet.find().folders
     verdict = folders["verdict"].manifest
     weighted = set(verdict.combination.weights) - {"emotion_weighting"}
     assert set(verdict.fitted_on) == {"emotion", *weighted}
     assert list(folders["stg_tcn"].manifest.fitted_on) == ["emotion"]
     assert list(folders["emotion"].manifest.fitted_on) == ["face_mesh"]
-    for name in ("mtcnn", "face_mesh", "emotion"):
+    for name in ("mtcnn", "face_mesh", "emotion", "appearance"):
         assert (folders[name].path / "LICENSE").is_file()

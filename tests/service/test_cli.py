@@ -192,7 +192,7 @@ def test_doctor_shows_what_runs_where():
     result = cli("doctor")
     assert result.exit_code == 0
     assert "CPUExecutionProvider" in result.stdout
-    assert result.stdout.count(" on cpu, from ") == 9
+    assert result.stdout.count(" on cpu, from ") == 10
 
 
 def test_doctor_finds_packages_that_overwrite_each_other(monkeypatch):

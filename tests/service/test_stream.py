@@ -114,7 +114,7 @@ def test_the_same_frames_score_the_same_by_stream_and_by_upload(
 
 def test_the_number_is_null_when_the_face_leaves_and_says_why(server):
     images = [FACE, EMPTY, encoded(astronaut() // 14), encoded(man()), FACE]
-    with stream(server) as live:
+    with stream(server, "?face=0") as live:
         replies = [live.frame(image, t_s) for t_s, image in enumerate(images)]
     assert [reply["reason"] for reply in replies] == [
         None,
@@ -138,6 +138,7 @@ def test_the_last_two_minutes_are_scored_every_five_seconds(server, start_s):
     assert {
         **analysis["windows"][0],
         "type": "window",
+        "person": 0,
         "signals": analysis["signals"],
     } == live.windows[23]
     assert analysis["video"]["duration_s"] == 131

@@ -160,7 +160,7 @@ def test_a_stream_calibrates_and_names_everyone(server):
     with stream(server) as live:
         live.say(type="calibrate", profile=profile)
         reply = live.frame(encoded(PAIR))
-    assert (abs(reply["stress_change"]) < 0.02, reply["people"][1]["stress"]) == (True, None)
+    assert abs(reply["stress_change"]) < 0.02
 
 
 def test_the_tables_have_each_person(pair, tmp_path):

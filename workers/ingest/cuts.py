@@ -27,14 +27,11 @@ class CutDetector:
         self._usual_change = 0.0
 
     def __call__(self, before: Sighting, after: Sighting) -> bool:
-        """Whether the face has changed suddenly, and by more than a movement."""
+        """Whether the face has suddenly changed all over, in a way that no movement explains."""
         change, usual = 1 - float(before.pattern @ after.pattern), self._usual_change
         self._usual_change = 0.7 * usual + 0.3 * change
-        if change > SUDDEN_BY:
-            return True
-        return (
-            change > max(SUDDEN * usual, SUDDEN_FROM) and _unexplained(before, after) > UNEXPLAINED
-        )
+        sudden = change > min(max(SUDDEN * usual, SUDDEN_FROM), SUDDEN_BY)
+        return sudden and _unexplained(before, after) > UNEXPLAINED
 
 
 def _unexplained(*faces: Sighting) -> float:

@@ -77,6 +77,10 @@ class Identities:
     def __len__(self) -> int:
         return len(self._people)
 
+    @property
+    def full(self) -> bool:
+        return len(self._people) == MAX_PEOPLE
+
     def similarity(self, person: int, face: Sighting) -> float:
         return self._people[person].gallery.similarity(self._view(face), CERTAIN)
 
@@ -140,7 +144,7 @@ class Identities:
             # Waiting costs nothing while the face cannot be scored, and too much at a low rate.
             early = gap_s < GLIMPSE_S and t_s - track.started_s < watch_s[track]
             wait = bool(absent) and (early or track.flaw)
-            if track.person is None and not wait and len(self._people) < MAX_PEOPLE:
+            if track.person is None and not wait and not self.full:
                 track.person = next(number for number in count() if number not in self._people)
                 gallery = Gallery(views[track])
                 self._people[track.person] = _Person(gallery, track.face.square, t_s, t_s)

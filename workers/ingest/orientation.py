@@ -32,7 +32,11 @@ def fit_upright(
             best, best_score = landmarks, score
         if best_score >= SURE:
             break
-    return best
+    if best is None or turns == 0:
+        return best
+    # The guess was made for a face that lay another way, so the fit may still be askew.
+    again = acquire(mesh, picture, best.search_square)
+    return again if again.present else best
 
 
 def _score(detector: Mtcnn, picture: Picture, landmarks: Landmarks) -> float:

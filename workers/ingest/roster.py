@@ -10,6 +10,9 @@ from workers.ingest.observation import AlignedFace, Box, Scene
 # A later person must be this many times as prominent as an earlier one to be the main person, so
 # that the choice between two equals does not hang on a pixel.
 MARGIN = 1.1
+# Time beside a larger face counts by the ratio of their sizes to this power, so a bystander does
+# not become the main person just by staying while the other steps out.
+BYSTANDER_POWER = 4
 # For the main person of the moment: the margin, and the time constant with which the past fades.
 SWITCH_MARGIN = 1.3
 FADING_S = 5.0
@@ -95,10 +98,13 @@ class Roster:
     def _hold(self, end_s: float) -> None:
         held_s = min(max(end_s - self._last_s, 0), self._max_held_s)
         self._last_s = end_s
+        rivals = set(self._contenders()).intersection(self._in_view)
+        largest_px = max((self.people[person].size_px for person in rivals), default=0)
         for person in self._in_view:
             presence = self.people[person]
+            share = presence.size_px / max(largest_px, presence.size_px, 1)
             presence.seen_s += held_s
-            presence.prominence += held_s * presence.size_px
+            presence.prominence += held_s * presence.size_px * share**BYSTANDER_POWER
             presence.recent_prominence += held_s * presence.size_px
 
     def _forget(self, gone: list[int]) -> list[int]:

@@ -8,7 +8,7 @@ from models_onnx.face_mesh import Landmarker
 from models_onnx.mtcnn import Mtcnn
 from workers.ingest.decode import Frame
 from workers.ingest.finder import QUICK, THOROUGH, TILTS_DEG, find_faces
-from workers.ingest.identities import MAX_PEOPLE, Identities, Track
+from workers.ingest.identities import Identities, Track
 from workers.ingest.landmarks import fit
 from workers.ingest.orientation import fit_upright
 from workers.ingest.sighting import Sighting
@@ -65,7 +65,7 @@ class Tracker:
         self._identities.update(self._tracks, frame.t_s, frame.t_s - self._last_s)
         self._last_s = frame.t_s
         faces = {track.person: track.face for track in self._tracks if track.person is not None}
-        if len(self._identities) == MAX_PEOPLE:
+        if self._identities.full:
             self.max_left_out = max(self.max_left_out, len(self._tracks) - len(faces))
         return faces
 

@@ -79,9 +79,9 @@ class Panel:
         frames = [{NOBODY: _unscored(scene, NOBODY)} for scene in scenes]
         for person, subject in self._subjects.items():
             moments = subject.add([scene.of(person) for scene in scenes])
-            for frame, scene, moment in zip(frames, scenes, moments, strict=True):
+            for index, scene in enumerate(scenes):
                 if person in scene.people:
-                    frame[person] = moment or _unscored(scene, person)
+                    frames[index][person] = moments.get(index) or _unscored(scene, person)
         for frame in frames:
             self.timeline.add(frame)
         return frames[-1] if frames else {}

@@ -1,7 +1,6 @@
 """One person who is being scored: their frames, their windows and their rest."""
 
 import math
-from collections.abc import Iterable
 from copy import copy
 
 from models_onnx.emotion import EmotionModel
@@ -39,6 +38,7 @@ class Subject:
         self._observed: Observation | None = None
         # The last reading. It is counted once the next frame shows how long it lasted.
         self._on_screen: Reading | None = None
+        self._gone_s = math.inf  # when it stops counting, if no frame has come by then
         self.max_held_s = max_held_s
         self.tally = tally
         self.rolling = rolling  # a stream's
@@ -64,28 +64,24 @@ class Subject:
         else:
             self._rest, self.profile = None, baseline
 
-    def add(self, observations: list[Observation]) -> list[Moment | None]:
-        """Return each one's timeline entry, or None where an absence merely goes on."""
-        moments: list[Moment | None] = [None] * len(observations)
-        queue: list[Observation] = []
-        places: dict[int, int] = {}  # from a place in the queue to one in `observations`
+    def add(self, observations: list[Observation]) -> dict[int, Moment]:
+        """Return their timeline entries by index. An absence that merely goes on has none."""
+        # The repeats of a held frame are read as frames are, but have no index.
+        queue: list[tuple[int | None, Observation]] = []
         for index, each in enumerate(observations):
             if not self._observed:
                 self._origin_s = round(each.t_s, 3)
             elif self._absence_goes_on(self._observed, each):
                 continue
             else:
-                queue += repeats(self._observed, each.t_s)
-            places[len(queue)], self._observed = index, each
-            queue.append(each)
-        for place, reading in enumerate(self._read(queue)):
-            if place in places:
-                moments[places[place]] = reading.moment
-        return moments
+                queue += [(None, repeat) for repeat in repeats(self._observed, each.t_s)]
+            queue.append((index, each))
+            self._observed = each
+        return self._read(queue)
 
     def finish(self, end_s: float) -> None:
         if self._observed:
-            self._read(repeats(self._observed, end_s))
+            self._read([(None, repeat) for repeat in repeats(self._observed, end_s)])
         self._count_until(end_s)
         self.tally.finish()
         self._end_rest()
@@ -115,18 +111,21 @@ class Subject:
         before, now = (span_index(each.t_s, self._origin_s, ABSENCE_STEP_S) for each in (last, new))
         return before == now
 
-    def _read(self, observations: Iterable[Observation]) -> list[Reading]:
-        readings = list(self._reader.read(observations))
-        for reading in readings:
+    def _read(self, queue: list[tuple[int | None, Observation]]) -> dict[int, Moment]:
+        moments, readings = {}, self._reader.read(observation for _, observation in queue)
+        for (index, _), reading in zip(queue, readings, strict=True):
             self._count_until(reading.moment.t_s)
             self._on_screen = reading
-        return readings
+            if index is not None:
+                moments[index] = reading.moment
+                self._gone_s = reading.moment.t_s + self.max_held_s
+        return moments
 
     def _count_until(self, next_s: float) -> None:
         if not (reading := self._on_screen):
             return
         start_s = reading.moment.t_s
-        end_s = min(max(next_s, start_s), start_s + self.max_held_s)
+        end_s = min(max(next_s, start_s), self._gone_s)
         self.tally.add(reading, start_s, end_s)
         if self.rolling:
             self.rolling.add(reading, start_s, end_s)
