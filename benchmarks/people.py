@@ -15,9 +15,10 @@ import numpy as np
 from benchmarks.pulse import read
 from benchmarks.timing import head, row
 from models_onnx.arrays import Pixels
+from service.settings import Settings
 from workers.ingest.decode import Frame
 from workers.ingest.picture import Picture
-from workers.models import Models, ModelSet
+from workers.models import Models
 
 FPS = 10
 TURN_FRAMES = 2 * FPS
@@ -107,7 +108,7 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    models, rng = Models(ModelSet.find()), np.random.default_rng(arguments.seed)
+    models, rng = Settings.load().setup().load(), np.random.default_rng(arguments.seed)
     head("one person returns in other light", "trials", "split in two", "not found")
     for name in ONE_PERSON:
         trials = returns(arguments.data / name, arguments.trials, rng)

@@ -23,9 +23,9 @@ from models_onnx import fuse, stg_tcn
 from models_onnx.emotion import EmotionModel
 from models_onnx.folder import ModelFolder
 from workers.analysis import Methods
-from workers.ingest.observation import AlignedFace
+from workers.ingest.observation import AlignedFace, Observation
 from workers.scoring.footage import WINDOW_S
-from workers.scoring.reader import Clock, kept_fps
+from workers.scoring.reader import Clock, kept_fps, repeats
 from workers.scoring.scorer import Scorer
 from workers.scoring.tally import Tally
 from workers.scoring.verdict import Verdict
@@ -38,6 +38,15 @@ def analysed(dataset: Dataset, entry: Entry, emotion: EmotionModel, scorer: Scor
     return tallied(observations, dataset.end_s(entry), emotion, scorer)
 
 
+def with_repeats(observations: Iterator[Observation], end_s: float) -> Iterator[Observation]:
+    """Repeat each held frame, as serving does."""
+    last = None
+    for each in observations:
+        yield from repeats(last, each.t_s) if last else ()
+        yield (last := each)
+    yield from repeats(last, end_s) if last else ()
+
+
 class VideoLearner(Learner):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
@@ -47,6 +56,7 @@ class VideoLearner(Learner):
     def windows(self, entry: Entry, fps: float) -> Iterator[tuple[list[AlignedFace], list[int]]]:
         """The faces that a clock at this rate picks, and for how many ticks each is shown."""
         observations = self.run.dataset.observations(entry, self.emotion.size_px)
+        observations = with_repeats(observations, self.run.dataset.end_s(entry))
         for _, window in groupby(observations, lambda each: (each.t_s - entry.start_s) // WINDOW_S):
             clock, faces, ticks = Clock(fps), [], []
             for each in window:

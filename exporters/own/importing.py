@@ -77,7 +77,8 @@ def _ingest_all(
             yield path, f"{error.strerror}."
             continue
         front_end = [
-            setup.models.folders[name].checksum for name in ("mtcnn", "face_mesh", "quality")
+            setup.models.folders[name].checksum
+            for name in ("mtcnn", "face_mesh", "quality", "appearance")
         ]
         state = path, stat.st_size, stat.st_mtime_ns, fps, front_end, setup.dlib_predictor
         folder = cache / hashlib.sha256(repr(state).encode()).hexdigest()[:24]
@@ -110,7 +111,7 @@ def _ingest(task: Task, folder: Path, models: Models) -> Ingested | str:
             (folder / parts[-1][0]).write_bytes(windows.packed(part))
             for scene in part:
                 roster.add(scene)
-        duration_s = ingestion.facts().duration_s
+        roster.finish(duration_s := ingestion.facts().duration_s)
     file = Ingested(folder=folder.name, duration_s=duration_s, person=roster.main, parts=parts)
     write_whole(folder / DONE, file)
     return file

@@ -18,6 +18,7 @@ from workers.ingest.picture import Picture
 # No wrongly turned face in the development clips or the London Set's photos did.
 SURE = 22.5
 MOST_SURE = 1 - 1e-7
+SAME_WAY = math.cos(math.radians(10))
 
 
 def fit_upright(
@@ -32,9 +33,9 @@ def fit_upright(
             best, best_score = landmarks, score
         if best_score >= SURE:
             break
-    if best is None or turns == 0:
+    if best is None or math.cos(best.search_square.angle_rad - guess.angle_rad) > SAME_WAY:
         return best
-    # The guess was made for a face that lay another way, so the fit may still be askew.
+    # The guess was for a face that lay another way, so the fit may still be askew.
     again = acquire(mesh, picture, best.search_square)
     return again if again.present else best
 
