@@ -1,12 +1,13 @@
 """How often one person is split, or two are merged: `python -m benchmarks.people DATA`.
 
-DATA holds `calm_faces`, and the videos in `clips` and `expressive`.
+DATA holds the photos in `calm_faces` and `landmarks`, and the videos in `clips` and `expressive`.
 """
 
 import argparse
 import csv
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from pathlib import Path
 
 import cv2
@@ -16,7 +17,9 @@ from benchmarks.pulse import read
 from benchmarks.timing import head, row
 from models_onnx.arrays import Pixels
 from service.settings import Settings
-from workers.ingest.decode import Frame
+from workers.ingest.appearance import View
+from workers.ingest.decode import Frame, Recording
+from workers.ingest.identities import SAME_PERSON
 from workers.ingest.picture import Picture
 from workers.models import Models
 
@@ -102,6 +105,14 @@ def held_out_people(folder: Path) -> list[list[Pixels]]:
     return [people[name] for name in sorted(people)][1::2]
 
 
+def pairs_taken_for_one(photo: Path, models: Models) -> list[bool]:
+    """For each pair of people in a photo, whether one would pass for the other's return."""
+    (frame,) = Recording(photo, fps=1, max_duration_s=1).frames()
+    faces = models.observer().tracker.follow(frame).values()
+    views = [View(face, models.appearance, models.quality) for face in faces]
+    return [a.similarity(b) >= SAME_PERSON for a, b in combinations(views, 2)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -136,6 +147,10 @@ def main() -> None:
             merged += 6 - len(set(ids[:6]) - {None})
             split += sum(first != second for first, second in zip(ids[:6], ids[6:], strict=True))
         row(name, 6 * arguments.trials, merged, split)
+    head("people who were photographed together", "pairs", "taken for one")
+    photos = sorted((arguments.data / "landmarks").glob("*.jpg"))
+    alike = [each for photo in photos for each in pairs_taken_for_one(photo, models)]
+    row("dlib's example photos", len(alike), sum(alike))
 
 
 if __name__ == "__main__":

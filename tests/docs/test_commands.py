@@ -16,7 +16,7 @@ from benchmarks.server import STRESSLENS, free_port, redis_server, serving
 from exporters.cli import app
 from tests.deploy.programs import program
 from tests.docs.pages import PAGES, blocks, commands
-from tests.media import astronaut, write_video
+from tests.media import astronaut, write_tracks, write_video
 from tests.service.calls import post
 
 # These take up to an hour, or need a GPU. `tests/training` runs their code on less data.
@@ -101,6 +101,13 @@ def test_the_api(reader):
     assert score["stress"]["label"] == "high"
 
 
+def test_files(reader, clip):
+    program("ffmpeg")
+    write_tracks(reader.folder / "meeting.mp4", clip, clip)
+    posted, printed = reader.follow("files")
+    assert (json.loads(posted)["video"]["track"], "track 1" in printed) == (1, True)
+
+
 def test_jobs(reader):
     accepted, job = map(json.loads, reader.follow("jobs"))
     assert (accepted["status"], job["source"]) == ("queued", "clip.mp4")
@@ -143,7 +150,7 @@ def test_your_own_data(reader, clip):
 
 
 def test_no_other_page_has_a_command_that_is_left_unchecked(clip):
-    followed = {"README", "api", "jobs", "stream", "cli", "operations", "own-data"}
+    followed = {"README", "api", "files", "jobs", "stream", "cli", "operations", "own-data"}
     for page in PAGES:
         for command in commands(page):
             if re.match(ONLY_PARSED, command):
