@@ -25,7 +25,7 @@ from models_onnx.folder import ModelFolder
 from workers.analysis import Methods
 from workers.ingest.observation import AlignedFace, Observation
 from workers.scoring.footage import WINDOW_S
-from workers.scoring.reader import Clock, kept_fps, repeats
+from workers.scoring.reader import Ticker, kept_fps, repeats
 from workers.scoring.scorer import Scorer
 from workers.scoring.tally import Tally
 from workers.scoring.verdict import Verdict
@@ -58,7 +58,7 @@ class VideoLearner(Learner):
         observations = self.run.dataset.observations(entry, self.emotion.size_px)
         observations = with_repeats(observations, self.run.dataset.end_s(entry))
         for _, window in groupby(observations, lambda each: (each.t_s - entry.start_s) // WINDOW_S):
-            clock, faces, ticks = Clock(fps), [], []
+            clock, faces, ticks = Ticker(fps), [], []
             for each in window:
                 if isinstance(each.seen, AlignedFace) and (count := clock.ticks(each.t_s)):
                     faces.append(each.seen)

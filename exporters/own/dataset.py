@@ -23,6 +23,8 @@ class Ingested(BaseModel):
     folder: str
     duration_s: float
     person: int  # the main one
+    # Before this time, their number may have gone to a face that was only glimpsed.
+    person_from_s: float = 0
     parts: list[tuple[str, float, float]]
 
 
@@ -56,6 +58,8 @@ class Dataset:
             if first_s < end_s and last_s >= entry.start_s:
                 for scene in unpacked((self.path / "faces" / file.folder / name).read_bytes()):
                     each = scene.of(file.person)
+                    if scene.t_s < file.person_from_s:
+                        each = Observation(scene.t_s, scene.absence)
                     if entry.start_s <= each.t_s < end_s:
                         yield _enlarged(each, size_px) if size_px else each
 

@@ -112,6 +112,13 @@ def _ingest(task: Task, folder: Path, models: Models) -> Ingested | str:
             for scene in part:
                 roster.add(scene)
         roster.finish(duration_s := ingestion.facts().duration_s)
-    file = Ingested(folder=folder.name, duration_s=duration_s, person=roster.main, parts=parts)
+    presence = roster.people.get(roster.main)
+    file = Ingested(
+        folder=folder.name,
+        duration_s=duration_s,
+        person=roster.main,
+        person_from_s=presence.first_s if presence else duration_s,
+        parts=parts,
+    )
     write_whole(folder / DONE, file)
     return file

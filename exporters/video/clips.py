@@ -27,6 +27,7 @@ def read_clips(folder: Path, size_px: int) -> dict[str, list[Observation]]:
         scenes = list(map(models.observer(size_px), Recording(path, FPS, 600).frames()))
         for scene in scenes:
             roster.add(scene)
+        roster.finish(scenes[-1].t_s + 1 / FPS)
         clips[path.relative_to(folder).as_posix()] = [scene.of(roster.main) for scene in scenes]
     if whole := clips.get(CHANGING):
         clips[CRYING], clips[SMILING] = whole[: 8 * FPS], whole[-6 * FPS :]

@@ -26,7 +26,7 @@ from service.stream.messages import (
     NewContext,
     Time,
 )
-from workers.choices import Choices, Stretch
+from workers.choices import Choices, Profile, Stretch
 from workers.context import Context
 from workers.errors import AnalysisError
 from workers.jobs.live import Live
@@ -34,7 +34,7 @@ from workers.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
-# Of more between two frames, the oldest are dropped.
+# If more commands than this arrive between two frames, the oldest are dropped.
 MAX_WAITING_COMMANDS = 256
 
 
@@ -168,15 +168,17 @@ class Conversation:
             replies.append(_message("baseline", profile=self._live.subject.profile))
         return replies, due
 
-    def _obey(self, t_s: float) -> None:
-        """Carry out the waiting commands in their order, as of this time."""
+    def _obey(self, t_s: float | None) -> None:
+        """Carry out the waiting commands in order. `t_s` is the next frame's time, if one comes."""
         while self._commands:
             match self._commands.popleft():
                 case Follow(person=person):
                     self._live.follow(person)
-                case Calibrate(seconds=seconds, profile=profile):
+                case Calibrate(profile=Profile() as profile):
+                    self._live.rest_at(profile)
+                case Calibrate(seconds=seconds) if t_s is not None:
                     stretch = Stretch(start_s=round(t_s, 3), end_s=round(t_s + seconds, 3))
-                    self._live.rest_at(profile or stretch)
+                    self._live.rest_at(stretch)
 
     def _window(self) -> str:
         with self._metrics.stage_seconds.labels("window").time():
@@ -184,7 +186,7 @@ class Conversation:
             return _message("window", person=self._live.person, **window)
 
     def _result(self) -> str:
-        self._obey(self._inbox.t_s)
+        self._obey(None)
         analysis = self._live.finish(self._context)
         self._metrics.concluded(analysis.stress.label, analysis.video, streamed=True)
         return _message("result", analysis=analysis, dropped=self._inbox.dropped)

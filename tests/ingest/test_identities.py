@@ -37,6 +37,19 @@ def test_two_people_before_one_background_are_two(models):
     assert people.ids_of(turns * 2, 0, models) == [0, 1, 0, 1]
 
 
+def test_a_newcomer_who_cannot_be_scored_does_not_get_a_passer_bys_label(run, tmp_path):
+    blurred = [cv2.GaussianBlur(each, (0, 0), 4) for each in talking_man()]
+    analysis = run(write_video(tmp_path / "a.mp4", [astronaut()] * 5 + blurred))
+    assert (ids(analysis), analysis.person, analysis.stress.reason) == ([0, 1], 1, "too_blurred")
+
+
+def test_someone_who_returns_blurred_has_their_id_again_once_they_are_clear(run, tmp_path):
+    blurred = [cv2.GaussianBlur(each, (0, 0), 4) for each in talking_man()[:30]]
+    images = talking_man()[:30] + [scenery()] * 5 + blurred + talking_man()[20:]
+    analysis = run(write_video(tmp_path / "a.mp4", images))
+    assert (analysis.person, all(each.face for each in analysis.timeline[68:])) == (0, True)
+
+
 def test_a_face_in_one_frame_is_nobody_and_leaves_no_trace(run, tmp_path):
     images = [man()] + [scenery()] * 4 + [astronaut()] * 10 + [man()]
     analysis = run(write_video(tmp_path / "a.mp4", images))

@@ -103,7 +103,8 @@ def test_each_container_keeps_time(tmp_path, suffix, codec):
 def test_a_browser_webm_with_no_duration_is_read_to_its_end(tmp_path):
     path = write_video(tmp_path / "a.webm", ramp(20), codec="libvpx", options={"live": "1"})
     recording, frames = decode(path)
-    assert recording.stated_duration_s is None
+    with av.open(path) as container:
+        assert container.duration is None
     assert (recording.duration_s, len(frames)) == (pytest.approx(2), 20)
 
 

@@ -106,13 +106,13 @@ def test_a_frame_counts_in_full_however_many_windows_it_spans(models, gaps_and_s
 
 
 @given(st.lists(st.integers(0, 9), max_size=200), st.integers(9, 60))
-def test_a_timeline_holds_a_bounded_number_of_faces_evenly(faces_by_frame, max_faces):
-    timeline = Timeline(max_faces=max_faces)
+def test_a_timeline_holds_a_bounded_number_of_faces_evenly(faces_by_frame, face_limit):
+    timeline = Timeline(face_limit=face_limit)
     for index, faces in enumerate(faces_by_frame):
         timeline.add({person: Moment(index, None, person) for person in range(-1, faces)})
     kept = [moment.t_s for moment in timeline.of(0)]
     assert len({b - a for a, b in pairwise(kept)}) <= 1
-    assert sum(faces_by_frame[index] for index in kept) <= 2 * max_faces
+    assert sum(faces_by_frame[index] for index in kept) <= 2 * face_limit
     assert [moment.stress == 3 for moment in timeline.of(3)] == [
         faces_by_frame[i] > 3 for i in kept
     ]

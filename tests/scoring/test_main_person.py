@@ -45,6 +45,16 @@ def test_a_poster_loses_to_a_live_face_that_is_smaller_later_and_briefer(run, tm
     assert analysis.person == 1
 
 
+@pytest.mark.parametrize(("blur_px", "rate"), [(0.1, 0.1), (3.7, 10)])
+def test_a_poster_loses_at_a_low_rate_and_when_it_is_blurred(run, tmp_path, blur_px, rate):
+    poster = cv2.GaussianBlur(astronaut(), (0, 0), blur_px)
+    man = talking_man()[:: 14 if rate < 1 else 1]
+    images = [np.hstack([poster, smaller(each, 0.6)]) for each in man]
+    video = write_video(tmp_path / "a.mp4", images, times_s=np.arange(len(images)) / rate)
+    analysis = run(video, fps=rate)
+    assert ([each.still for each in analysis.people], analysis.person) == ([True, False], 1)
+
+
 def test_size_counts_as_well_as_time(run, tmp_path):
     far = [smaller(each, 0.45) for each in talking_man()]
 
@@ -126,3 +136,13 @@ def test_a_streams_result_is_that_of_the_same_frames_as_a_file(server, tmp_path,
     assert words == file_words
     assert numbers == pytest.approx(file_numbers, abs=0.002)
     assert len(images) == streamed["video"]["frames_analysed"]
+
+
+def test_a_calibration_that_no_frame_follows_keeps_the_baseline(server):
+    with stream(server) as live:
+        live.say(type="calibrate", seconds=3)
+        for t_s in range(4):
+            live.frame(encoded(astronaut()), t_s)
+        profile = live.next()["profile"]
+        live.say(type="calibrate", seconds=3)
+        assert live.end()["baseline"]["profile"] == profile

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from models_onnx.fuse import resampled
 from tests.media import CARPHONE, astronaut, decode, man, scenery, write_photo, write_video
 from workers.ingest.observation import Observation
-from workers.scoring.reader import Clock, Reader
+from workers.scoring.reader import Reader, Ticker
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,7 @@ def test_each_face_fills_its_share_of_fuses_frames_in_order(held_s, frames):
 
 @given(st.lists(st.integers(0, 1900), max_size=50), st.sampled_from([0, 0.033, 1.7e9]))
 def test_the_clock_ticks_five_times_a_second_at_any_frame_rate(gaps_ms, start_s):
-    clock, times_ms = Clock(5), np.cumsum([0, *gaps_ms])
+    clock, times_ms = Ticker(5), np.cumsum([0, *gaps_ms])
     ticks = sum(clock.ticks(start_s + each / 1000) for each in times_ms)
     assert ticks == pytest.approx(1 + times_ms[-1] // 200, abs=int(times_ms[-1] % 200 == 199))
 

@@ -72,3 +72,9 @@ def test_the_recording_with_sunglasses_has_no_eye_signals(run):
     analysis = run(SHARED / "awkward" / "sunglasses.mp4")
     assert (analysis.signals.blinks_per_min, analysis.signals.eyes_closed) == (None, None)
     assert {each.face.eye_openness for each in analysis.timeline if each.face} == {None}
+
+
+def test_the_mean_roll_of_an_upside_down_head_is_upside_down():
+    skin = np.ones((4, 3), "f4")
+    first, second = (measure([Sample(0, skin, 0.3, (0, 0, roll))]) for roll in (178, -176))
+    assert (first + second).signals.head_pose.roll_deg == -179

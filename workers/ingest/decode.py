@@ -46,7 +46,6 @@ class Recording:
         self.size: Size = (0, 0)
         self.start_s = 0.0
         self.duration_s = 0.0
-        self.stated_duration_s: float | None = None
         self.track, self.tracks = 0, 1
         self.damaged = False
 
@@ -59,7 +58,7 @@ class Recording:
             yield from self._read(PhotoFile(self._path, format_name))
         else:
             yield from self._read(video := VideoFile(self._path, self._wanted_track, self._slots))
-            self.start_s, self.stated_duration_s = video.clock.start_s or 0, video.stated_duration_s
+            self.start_s = video.clock.start_s or 0
             self.track, self.tracks = video.track, video.tracks
 
     def _read(self, source: Source) -> Iterator[Frame]:

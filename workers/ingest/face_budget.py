@@ -9,21 +9,21 @@ from workers.ingest.decode import Frame
 from workers.ingest.observation import Scene
 from workers.ingest.sampling import ROUNDING_S
 
-# This share of the limit may go to faces beyond one a frame before any frame is passed over, so
-# that a brief crowd changes nothing.
+# No frame is passed over until the extra faces, beyond one in each frame, have used this share of
+# the limit. So a brief crowd changes nothing.
 FREE_SHARE = 0.2
 
 
 class FaceBudget:
-    def __init__(self, max_faces: int, length_s: float) -> None:
-        self._max_faces = max_faces
+    def __init__(self, face_limit: int, length_s: float) -> None:
+        self._face_limit = face_limit
         self._length_s = length_s
         self.lowest_fps: float | None = None  # stays None if no frame is passed over
 
     def scenes(
         self, frames: Iterable[Frame], observe: Callable[[Frame], Scene]
     ) -> Generator[Scene]:
-        """Pass over as many frames as it takes for the faces now in view to last to the end."""
+        """Observe frames at the highest rate that the faces now in view can keep up to the end."""
         spent = analysed = 0
         last_s = gap_s = 0.0
         for frame in frames:
@@ -33,5 +33,5 @@ class FaceBudget:
             yield (scene := observe(frame))
             faces = len(scene.people) or 1
             spent, analysed, last_s = spent + faces, analysed + 1, frame.t_s
-            if spent - analysed > FREE_SHARE * self._max_faces:
-                gap_s = faces * max(self._length_s - last_s, 0) / max(self._max_faces - spent, 1)
+            if spent - analysed > FREE_SHARE * self._face_limit:
+                gap_s = faces * max(self._length_s - last_s, 0) / max(self._face_limit - spent, 1)

@@ -23,13 +23,13 @@ RISE = 0.015
 DOUBTFUL = 0.1
 # Above this, no further view needs to be compared.
 CERTAIN = 0.7
-# How long a doubtful face is watched, if it is clear and if it is not, and how often it is tried.
-WATCH_CLEAR_S, WATCH_UNCLEAR_S = 0.5, 1.0
+# How long a doubtful face is watched: if it is clear, if it is not, and if it cannot be scored.
+WATCH_CLEAR_S, WATCH_UNCLEAR_S, WATCH_FLAWED_S = 0.5, 1.0, 2.0
 RETRY_S = 0.15
 # Being within one face width of where someone was just lost settles a tie, as between twins.
 PLACE_BONUS = 0.1
 PLACE_KEPT_S = 5.0
-# Whoever comes out from behind a face is very likely the person who just went behind one.
+# Whoever comes out from behind a face is very likely the person who just went behind it.
 HIDDEN_ALLOWANCE = 0.2
 BESIDE = 1.6  # face widths
 VIEW_EVERY_S = 0.3
@@ -52,7 +52,9 @@ class Track:
     person: int | None = None
     tried_s: float = -math.inf
     flaw: Flaw | None = None  # at the last try to identify it
-    crowded: bool = False  # whether another face is right beside it
+    beside: frozenset[int] = frozenset()  # the people who are right beside it
+    # It became a new person while it could not be scored, and is compared again once it can be.
+    provisional: bool = False
     cut: CutDetector = field(default_factory=CutDetector)
 
 
@@ -60,10 +62,10 @@ class Track:
 class _Person:
     gallery: Gallery
     square: Square
-    seen_s: float
+    last_seen_s: float
     view_added_s: float
     frames: int = 0
-    crowded: bool = False
+    beside: frozenset[int] = frozenset()
 
 
 class Identities:
@@ -100,16 +102,21 @@ class Identities:
         """Identify the tracks that need it. `gap_s` is the time since the frame before."""
         centres = np.array([complex(each.face.square.x, each.face.square.y) for each in tracks])
         for track, centre in zip(tracks, centres, strict=True):
-            near = np.abs(centres - centre) < BESIDE * track.face.square.side
-            track.crowded = int(np.count_nonzero(near)) > 1
-        waiting = [each for each in tracks if each.person is None and t_s - each.tried_s >= RETRY_S]
-        if waiting:
-            self._identify(waiting, self._absent(tracks), t_s, gap_s)
+            near = np.flatnonzero(np.abs(centres - centre) < BESIDE * track.face.square.side)
+            people = (tracks[index].person for index in near)
+            track.beside = frozenset(each for each in people if each is not None) - {track.person}
+        due = [
+            each
+            for each in tracks
+            if (each.person is None or each.provisional) and t_s - each.tried_s >= RETRY_S
+        ]
+        if due:
+            self._identify(due, self._absent(tracks), t_s, gap_s)
         for track in tracks:
             if track.person is not None:
                 self._remember(self._people[track.person], track)
         for number, person in self._absent(tracks).items():
-            if is_glimpse(person.frames, t_s - person.seen_s):
+            if is_glimpse(person.frames, t_s - person.last_seen_s):
                 del self._people[number]
 
     def _absent(self, tracks: list[Track]) -> dict[int, _Person]:
@@ -121,39 +128,52 @@ class Identities:
     ) -> None:
         views = {track: self._view(track.face) for track in tracks}
         bound = min(SAME_PERSON + RISE * math.log(len(absent) or 1), SAME_AMONG_MANY)
-        claims, watch_s = [], dict.fromkeys(tracks, 0.0)
+        claims, watched = [], set()
         for track, view in views.items():
-            track.tried_s = t_s
-            track.flaw = view.flaw
-            # A face that cannot be scored gets no allowance, as it loses nothing by waiting.
-            least = bound + UNCLEAR_ALLOWANCE * bool(view.flaw)
+            track.tried_s, track.flaw = t_s, view.flaw
+            if track.provisional and view.flaw:
+                continue
+            track.provisional = False
+            watch_s = WATCH_CLEAR_S if view.clear else WATCH_UNCLEAR_S
+            # At a low frame rate, waiting for another frame would lose too much.
+            may_wait = gap_s < GLIMPSE_S and t_s - track.started_s < (
+                WATCH_FLAWED_S if view.flaw else watch_s
+            )
+            # A face that cannot be scored loses nothing by waiting, so it gets no allowance yet.
+            least = bound + UNCLEAR_ALLOWANCE * bool(view.flaw and may_wait)
             for number, person in absent.items():
-                similarity = person.gallery.similarity(view, CERTAIN)
-                recent = t_s - person.seen_s < PLACE_KEPT_S
-                similarity += HIDDEN_ALLOWANCE * (recent and person.crowded and track.crowded)
+                similarity, bonus = _match(track, view, person)
                 if similarity >= least:
-                    placed = recent and track.face.square.apart(person.square) < 1
-                    claims.append((similarity + PLACE_BONUS * placed, number, track))
-                elif not view.clear or similarity >= least - DOUBTFUL:
-                    watch_s[track] = WATCH_CLEAR_S if view.clear else WATCH_UNCLEAR_S
+                    claims.append((similarity + bonus, number, track))
+                elif may_wait and (not view.clear or similarity >= least - DOUBTFUL):
+                    watched.add(track)
+        matched = set()
         for _, number, track in sorted(claims, key=lambda claim: -claim[0]):
-            if track.person is None and number in absent:
+            if track not in matched and number in absent:
                 track.person = number
+                matched.add(track)
                 del absent[number]
         for track in sorted(tracks, key=lambda each: -each.face.square.side):
-            # Waiting costs nothing while the face cannot be scored, and too much at a low rate.
-            early = gap_s < GLIMPSE_S and t_s - track.started_s < watch_s[track]
-            wait = bool(absent) and (early or track.flaw)
-            if track.person is None and not wait and not self.full:
+            if track.person is None and not (absent and track in watched) and not self.full:
                 track.person = next(number for number in count() if number not in self._people)
+                track.provisional = bool(absent and track.flaw)
                 gallery = Gallery(views[track])
                 self._people[track.person] = _Person(gallery, track.face.square, t_s, t_s)
 
     def _remember(self, person: _Person, track: Track) -> None:
         face, t_s = track.face, track.face.frame.t_s
-        person.square, person.seen_s, person.crowded = face.square, t_s, track.crowded
+        person.square, person.last_seen_s, person.beside = face.square, t_s, track.beside
         person.frames += 1
         due = not face.fault and t_s - person.view_added_s >= VIEW_EVERY_S
         if due and person.gallery.best_correlation(face) < REPEATED:
             person.gallery.add(self._view(face))
             person.view_added_s = t_s
+
+
+def _match(track: Track, view: View, person: _Person) -> tuple[float, float]:
+    """How alike a face and an absent person are, and the bonus for being in that person's place."""
+    similarity = person.gallery.similarity(view, CERTAIN)
+    if track.face.frame.t_s - person.last_seen_s >= PLACE_KEPT_S:
+        return similarity, 0
+    similarity += HIDDEN_ALLOWANCE * bool(person.beside & track.beside)
+    return similarity, PLACE_BONUS * (track.face.square.apart(person.square) < 1)

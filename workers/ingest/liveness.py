@@ -6,13 +6,14 @@ in ways that no shift, turn or zoom explains. This is no guard against someone w
 
 import math
 from collections import deque
+from collections.abc import Callable
 
 import cv2
 import numpy as np
 
 from models_onnx.arrays import Floats
 from workers.ingest.alignment import DETAIL_PX
-from workers.ingest.observation import AlignedFace
+from workers.ingest.observation import AlignedFace, Unusable
 
 CHECK_EVERY_S = 0.3
 # Each check looks back this many checks, and twice as many. A face has changed if it is unlike
@@ -23,42 +24,78 @@ LOOK_BACK = 4
 NOISE, NOISE_PX = 0.06, 6.5
 MIN_CHANGES = 2
 MIN_CHANGED_SHARE = 0.1
-MIN_CHECKS = 4
+# A face that cannot be scored has no crop, so there its box must move by this share of its size.
+BOX_MOVED = 0.04
+# The checks must span this long before a face is called live, and before it is called still.
+LIVE_AFTER_S, STILL_AFTER_S = 0.6, 1.2
 # A face that has changed this often, and is live, needs no more checks.
 SETTLED_CHANGES = 12
 INNER = np.s_[6:44, 8:40]
 Y, X = np.mgrid[:DETAIL_PX, :DETAIL_PX].astype(np.float32) / DETAIL_PX - 0.5
 
 
+class _Checks:
+    """How often one way of looking at a face has shown a change."""
+
+    def __init__(self) -> None:
+        self._past: deque[Floats] = deque(maxlen=2 * LOOK_BACK)
+        self._first_s = self._last_s = -math.inf
+        self._changes = 0
+        self.count = 0
+
+    @property
+    def live(self) -> bool:
+        least = max(min(MIN_CHANGES, self.count), MIN_CHANGED_SHARE * self.count)
+        return self.spans(LIVE_AFTER_S) and self._changes >= least
+
+    def spans(self, least_s: float) -> bool:
+        return self.count > 0 and round(self._last_s - self._first_s, 3) >= least_s
+
+    def due(self, t_s: float) -> bool:
+        settled = self._changes >= SETTLED_CHANGES and self.live
+        return not settled and round(t_s - self._last_s, 3) >= CHECK_EVERY_S
+
+    def add(self, t_s: float, now: Floats, unlike_now: Callable[[Floats], bool]) -> None:
+        if past := self._past:
+            self._changes += all(unlike_now(past[at]) for at in {0, max(len(past) - LOOK_BACK, 0)})
+            self.count += 1
+        else:
+            self._first_s = t_s
+        past.append(now)
+        self._last_s = t_s
+
+
 class Liveness:
     """One person's checks. At first a face is neither `live` nor `still`."""
 
     def __init__(self) -> None:
-        self._past: deque[Floats] = deque(maxlen=2 * LOOK_BACK)
-        self._checked_s = -math.inf
-        self._checks = self._changes = 0
+        self._of_crops, self._of_boxes = _Checks(), _Checks()
 
     @property
     def live(self) -> bool:
-        return self._changes >= max(MIN_CHANGES, MIN_CHANGED_SHARE * self._checks)
+        return self._best.live
 
     @property
     def still(self) -> bool:
-        return self._checks >= MIN_CHECKS and not self.live
+        return self._best.spans(STILL_AFTER_S) and not self.live
 
-    def add(self, t_s: float, face: AlignedFace) -> None:
-        settled = self._changes >= SETTLED_CHANGES and self.live
-        if settled or round(t_s - self._checked_s, 3) < CHECK_EVERY_S:
-            return
-        shade = np.log(cv2.cvtColor(face.colour, cv2.COLOR_RGB2GRAY) + np.float32(8))
-        now = cv2.GaussianBlur(shade, (0, 0), 1) - cv2.GaussianBlur(shade, (0, 0), 5)
-        if past := self._past:
-            noise = NOISE + NOISE_PX / max(*face.box[2:], 1)
-            earlier = {0, max(len(past) - LOOK_BACK, 0)}
-            self._changes += all(_change(past[index], now) > noise for index in earlier)
-            self._checks += 1
-        self._past.append(np.asarray(now, np.float32))
-        self._checked_s = t_s
+    @property
+    def _best(self) -> _Checks:
+        """Crops tell more than boxes do, unless there are hardly any."""
+        few = self._of_crops.count < min(LOOK_BACK, self._of_boxes.count)
+        return self._of_boxes if few else self._of_crops
+
+    def add(self, t_s: float, face: AlignedFace | Unusable) -> None:
+        size_px = max(*face.box[2:], 1)
+        if isinstance(face, Unusable):
+            if self._of_boxes.due(t_s):
+                box, least_px = np.array(face.box, np.float32), BOX_MOVED * size_px
+                self._of_boxes.add(t_s, box, lambda old: bool(np.abs(box - old).max() > least_px))
+        elif self._of_crops.due(t_s):
+            shade = np.log(cv2.cvtColor(face.colour, cv2.COLOR_RGB2GRAY) + np.float32(8))
+            detail = cv2.GaussianBlur(shade, (0, 0), 1) - cv2.GaussianBlur(shade, (0, 0), 5)
+            now, noise = np.asarray(detail, np.float32), NOISE + NOISE_PX / size_px
+            self._of_crops.add(t_s, now, lambda old: _change(old, now) > noise)
 
 
 def _change(before: Floats, after: Floats) -> float:

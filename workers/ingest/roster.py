@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from workers.ingest.identities import is_glimpse
 from workers.ingest.liveness import Liveness
-from workers.ingest.observation import AlignedFace, Box, Scene
+from workers.ingest.observation import Box, Scene
 
 # A later person must be this many times as prominent as an earlier one to be the main person, so
 # that the choice between two equals does not hang on a pixel.
@@ -18,8 +18,6 @@ SWITCH_MARGIN = 1.3
 FADING_S = 5.0
 # They stay the main person while they are out of view for this long, unless someone new appears.
 GRACE_S = 1.0
-# A face that could not be checked in this time, as one behind a mask, is taken to be live.
-UNCHECKED_S = 2.0
 
 
 @dataclass
@@ -56,8 +54,7 @@ class Roster:
             presence.recent_prominence *= math.exp((presence.last_s - scene.t_s) / FADING_S)
             presence.last_s, presence.size_px = scene.t_s, math.sqrt(face.box[2] * face.box[3])
             presence.frames += 1
-            if isinstance(face, AlignedFace):
-                presence.liveness.add(scene.t_s, face)
+            presence.liveness.add(scene.t_s, face)
         return forgotten
 
     def finish(self, end_s: float) -> list[int]:
@@ -74,7 +71,7 @@ class Roster:
         return next((person for person in people if MARGIN * people[person] >= most), 0)
 
     def main_now(self, before: int | None) -> int | None:
-        """Who is the main person of the last frame, if `before` was that of the frame before."""
+        """Choose whom a live view shows now. `before` is whom it showed at the previous frame."""
         contenders = self._contenders()
         in_view = {each: self.people[each] for each in contenders if each in self._in_view}
         best = max(in_view, key=lambda each: in_view[each].recent_prominence, default=None)
@@ -91,9 +88,8 @@ class Roster:
 
     def _contenders(self) -> list[int]:
         """Everyone in order of appearance, but without the still faces if any is live."""
-        moving = {person: each for person, each in self.people.items() if not each.liveness.still}
-        live = any(each.liveness.live or each.seen_s >= UNCHECKED_S for each in moving.values())
-        return list(moving if live else self.people)
+        any_live = any(each.liveness.live for each in self.people.values())
+        return [n for n, each in self.people.items() if not (any_live and each.liveness.still)]
 
     def _hold(self, end_s: float) -> None:
         held_s = min(max(end_s - self._last_s, 0), self._max_held_s)

@@ -18,6 +18,8 @@ from workers.ingest.picture import Picture
 from workers.ingest.signatures import photo_format
 from workers.ingest.video import decoder_of
 
+# Later tracks are read only when they are asked for.
+MAX_TRACKS = 16
 MOMENTS = 6
 # At each moment, two frames this far apart show whether a face moves.
 SPAN_FRAMES = 12
@@ -39,7 +41,7 @@ def choose_track(path: Path, observe: Callable[[Frame], Scene]) -> int | None:
         tracks = next(parts).tracks
     if tracks == 1:
         return None
-    scores = [_score(path, track, observe) for track in range(tracks)]
+    scores = [_score(path, track, observe) for track in range(min(tracks, MAX_TRACKS))]
     return scores.index(max(scores)) if any(scores) else None
 
 

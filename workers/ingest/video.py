@@ -43,7 +43,6 @@ class VideoFile:
         self._slots = slots
         self.clock = Clock()
         self.track, self.tracks = 0, 0
-        self.stated_duration_s: float | None = None
         self.usual_length_s = 0.0
         self.damaged = False
 
@@ -59,7 +58,6 @@ class VideoFile:
                 self.clock.begin(demuxer := Demuxer(segment))
                 if not self.tracks:
                     self.track, self.tracks = segment.track, segment.tracks
-                    self.stated_duration_s = demuxer.stated_duration_s
                 self.usual_length_s = demuxer.usual_length_s
                 decoder = decoder_of(segment.stream)
                 pixel_aspect = float(segment.stream.sample_aspect_ratio or 1)

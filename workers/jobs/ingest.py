@@ -61,9 +61,13 @@ class Ingestion:
 def ingest(
     task: Task, models: Models, progress: Progress | None = None, size_px: int | None = None
 ) -> Iterator[Ingestion]:
-    if (track := task.choices.track) is None:
-        track = choose_track(task.path, lambda frame: models.observer()(frame))
+    track = task.choices.track
+    # The limits are checked before any track is searched for faces, and again for the chosen one.
     length_s = survey(task.path, task.fps, task.max_duration_s, track)
+    if track is None:
+        track = choose_track(task.path, lambda frame: models.observer()(frame))
+        if track is not None:
+            length_s = survey(task.path, task.fps, task.max_duration_s, track)
     recording = Recording(task.path, task.fps, task.max_duration_s, track)
     observe = models.observer(size_px)
     budget = FaceBudget(MAX_ANALYSED, length_s)

@@ -19,10 +19,10 @@ class Panel:
         # The person whom the user has asked for.
         self.followed = choices.face if isinstance(choices.face, int) else None
         # A stream may be told to follow someone else at any time, so it scores everyone.
-        self._only = None if nobody.rolling else self.followed
+        self._only_scored = None if nobody.rolling else self.followed
         self._subjects = {NOBODY: nobody}
         # This profile is the chosen person's, whoever that turns out to be.
-        self._unowned: Profile | None = None
+        self._pending_profile: Profile | None = None
         if choices.baseline:
             self.rest_at(choices.baseline)
 
@@ -37,20 +37,20 @@ class Panel:
     def follow(self, person: int | None) -> None:
         """None goes back to the main person. A profile stays with the person who has it."""
         if self.chosen in self._subjects:
-            self._unowned = None
+            self._pending_profile = None
         self.followed = person
 
     def rest_at(self, baseline: Stretch | Profile, person: int | None = None) -> None:
         """A stretch is everyone's rest. A profile is `person`'s, or else the chosen person's."""
         self.choices = self.choices.model_copy(update={"baseline": baseline})
-        self._unowned = None
+        self._pending_profile = None
         if isinstance(baseline, Stretch):
             for subject in self._subjects.values():
                 subject.rest_at(baseline)
         elif person in self._subjects:
             self._subjects[person].rest_at(baseline)
         else:
-            self._unowned = baseline
+            self._pending_profile = baseline
 
     def add(self, scenes: Sequence[Scene]) -> dict[int, Moment]:
         """Return the last scene's entry for each scored person in it, and NOBODY's."""
@@ -74,7 +74,7 @@ class Panel:
 
     def _score(self, scenes: list[Scene]) -> dict[int, Moment]:
         for person in {person for scene in scenes for person in scene.people}:
-            if person not in self._subjects and self._only in (None, person):
+            if person not in self._subjects and self._only_scored in (None, person):
                 self._subjects[person] = self._subjects[NOBODY].fork()
         frames = [{NOBODY: _unscored(scene, NOBODY)} for scene in scenes]
         for person, subject in self._subjects.items():
@@ -92,10 +92,10 @@ class Panel:
             self.timeline.forget(person)
 
     def _give_profile(self) -> None:
-        if self._unowned:
+        if self._pending_profile:
             chosen = self.chosen
             for person, subject in self._subjects.items():
-                subject.rest_at(self._unowned if person == chosen else None)
+                subject.rest_at(self._pending_profile if person == chosen else None)
 
 
 def _unscored(scene: Scene, person: int) -> Moment:

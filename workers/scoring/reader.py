@@ -68,7 +68,7 @@ def kept_fps(fuse_frames: int) -> float:
     return max(fuse_frames / WINDOW_S, MIN_KEPT_FPS)
 
 
-class Clock:
+class Ticker:
     """Ticks at a fixed rate from the first frame, whatever the rate of the frames."""
 
     def __init__(self, fps: float) -> None:
@@ -88,8 +88,8 @@ class Reader:
     def __init__(self, emotion: EmotionModel, scorer: Scorer) -> None:
         self._emotion = emotion
         self._scorer = scorer
-        self._steps = Clock(scorer.stg_tcn.fps)
-        self._keeping = Clock(kept_fps(scorer.fuse.frames))
+        self._steps = Ticker(scorer.stg_tcn.fps)
+        self._keeping = Ticker(kept_fps(scorer.fuse.frames))
         self._past = scorer.stg_tcn.no_past
         # The first face replaces these, as both clocks tick for it.
         self._vector: Floats = np.empty(0, np.float32)

@@ -8,7 +8,7 @@ from workers.analysis import WindowResult
 from workers.scoring.footage import WINDOW_S, Footage, cut_into_spans, span_index
 from workers.scoring.reader import Reading
 from workers.scoring.scorer import Scorer
-from workers.scoring.tally import note
+from workers.scoring.tally import append_sample
 from workers.scoring.weighting import DIGITS
 from workers.signals.trace import Sample, measure
 
@@ -55,7 +55,7 @@ class Rolling:
                 self._steps = {n: each for n, each in self._steps.items() if n >= step - STEPS}
                 self._steps[step] = Footage()
             self._steps[step] += reading.held_for(to_s - from_s)
-        note(self._samples, reading, max(start_s, end_s - WINDOW_S), end_s)
+        append_sample(self._samples, reading, max(start_s, end_s - WINDOW_S), end_s)
         while self._samples and self._samples[0].t_s < end_s - WINDOW_S - STEP_S:
             self._samples.popleft()
 

@@ -45,7 +45,7 @@ class Subject:
         self.profile: Profile | None = None
 
     def fork(self) -> "Subject":
-        """Of one who has not been seen yet: the same past, for a person who appears now."""
+        """Copy a subject who has never been in view, as the past of a person who appears now."""
         other = copy(self)
         other._reader = Reader(self._emotion, self._scorer)
         other._rest = self._rest and (self._rest[0], self._rest[1].fork())

@@ -15,7 +15,7 @@ from workers.signals.trace import Measured, Sample, measure
 MIN_SAMPLE_GAP_S = 0.008
 
 
-def note(
+def append_sample(
     samples: list[Sample] | deque[Sample], reading: Reading, start_s: float, end_s: float
 ) -> None:
     """Keep the sample of a frame that is on screen between these times."""
@@ -56,7 +56,7 @@ class Tally:
                 self.finish()
             self._index, self._end_s = index, to_s
             self._window += reading.held_for(to_s - from_s)
-            note(self._samples, reading, from_s, to_s)
+            append_sample(self._samples, reading, from_s, to_s)
         features, stress = reading.features, reading.moment.stress
         if isinstance(features, Features) and stress is not None:
             self.episodes = self.episodes.with_frame(

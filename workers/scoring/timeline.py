@@ -12,9 +12,9 @@ NOBODY = -1
 class Timeline:
     """Past either limit, it keeps every second frame, then every fourth, and so on."""
 
-    def __init__(self, max_frames: int = sys.maxsize, max_faces: int = sys.maxsize) -> None:
+    def __init__(self, max_frames: int = sys.maxsize, face_limit: int = sys.maxsize) -> None:
         self._frames: Thinned[dict[int, Moment]] = Thinned(max_frames)
-        self._max_faces = max_faces
+        self._face_limit = face_limit
         self._faces = 0  # at least as many as are kept
         self._last: dict[int, Moment] = {}
 
@@ -25,8 +25,8 @@ class Timeline:
     def add(self, moments: dict[int, Moment]) -> None:
         if self._frames.add(moments):
             self._faces += len(moments) - 1
-        if self._faces > self._max_faces:
-            if self._count_faces() > self._max_faces:
+        if self._faces > self._face_limit:
+            if self._count_faces() > self._face_limit:
                 self._frames.halve()
             self._faces = self._count_faces()
         self._last = moments

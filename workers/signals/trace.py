@@ -1,5 +1,6 @@
 """A few numbers from each frame, and what a window of them adds up to."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -43,7 +44,9 @@ class Measured:
     seen_s: float = 0
     yaw_s: float = 0
     pitch_s: float = 0
-    roll_s: float = 0
+    # Roll is summed as a direction, as it passes from 180 to -180 on a head that is upside down.
+    roll_cos_s: float = 0
+    roll_sin_s: float = 0
     moving_s: float = 0
     moved_deg: float = 0
     lids_seen_s: float = 0
@@ -61,14 +64,15 @@ class Measured:
     @property
     def signals(self) -> Signals:
         clear = 2 * self.clear_s > self.pulsable_s
-        angles = (round(each / self.seen_s, 1) for each in (self.yaw_s, self.pitch_s, self.roll_s))
+        yaw, pitch = (round(each / (self.seen_s or 1), 1) for each in (self.yaw_s, self.pitch_s))
+        roll = round(math.degrees(math.atan2(self.roll_sin_s, self.roll_cos_s)), 1)
         countable = self.blinkable_s >= LEAST_S
         return Signals(
             heart_rate_bpm=_mean(self.bpm_s, self.clear_s * clear, 1),
             pulse_quality=_mean(self.quality_s, self.pulsable_s, 2),
             blinks_per_min=_mean(60 * self.blinks, self.blinkable_s * countable, 1),
             eyes_closed=_mean(self.closed_s, self.lids_seen_s, 3),
-            head_pose=HeadPose(*angles) if self.seen_s else None,
+            head_pose=HeadPose(yaw, pitch, roll) if self.seen_s else None,
             head_motion_deg_s=_mean(self.moved_deg, self.moving_s, 1),
         )
 
@@ -105,9 +109,10 @@ def _at_a_constant_rate(samples: Sequence[Sample]) -> Sequence[Sample]:
 
 
 def _head(t_s: Doubles, held_s: Doubles, poses: Doubles) -> Measured:
-    # Roll passes from 180 to -180 on a head that is upside down.
+    yaw, pitch, roll = poses.T
+    sums = np.array([yaw, pitch, np.cos(np.radians(roll)), np.sin(np.radians(roll))]) @ held_s
+    found = Measured(float(held_s.sum()), *sums.tolist())
     poses = np.unwrap(poses, period=360, axis=0)
-    found = Measured(float(held_s.sum()), *(held_s @ poses).tolist())
     for run in runs(t_s):
         if np.ptp(t_s[run]) >= 1:
             found += _motion(t_s[run], poses[run])
