@@ -59,7 +59,7 @@ def _video(video: Video, usable_share: float | None) -> str:
         parts.append(f"track {video.track} (of 0 to {video.tracks - 1})")
     parts += [
         f"frames analysed: {video.frames_analysed}",
-        f"face in view: {video.face_coverage:.0%}",
+        f"with a scored face: {video.face_coverage:.0%}",
     ]
     if usable_share is not None:
         parts.append(f"usable face: {usable_share:.0%}")

@@ -30,6 +30,12 @@ def test_someone_who_is_hidden_for_a_second_keeps_their_id(run, tmp_path, man_in
     assert min(person.seen_s for person in analysis.people) > 2.8
 
 
+def test_someone_who_passes_behind_a_pillar_keeps_their_id(run, tmp_path):
+    tiles = [each[:, 70:250] for each in talking_man()]
+    images = people.crossing(tiles, [np.full_like(tiles[0], 40)] * 40)
+    assert ids(run(write_video(tmp_path / "a.mp4", images))) == [0]
+
+
 def test_two_people_before_one_background_are_two(models):
     head = np.zeros((240, 320, 3), "u1")
     cv2.ellipse(head, (160, 110), (62, 80), 0, 0, 360, (1, 1, 1), cv2.FILLED)

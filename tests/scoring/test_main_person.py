@@ -38,7 +38,14 @@ def replies_to(live, images, first=0):
     return [live.frame(encoded(each), (first + at) / 10) for at, each in enumerate(images)]
 
 
-@pytest.mark.parametrize("camera", [list, shaken])
+def half_covered(images):
+    """Something moves about in front of one side of the poster's face."""
+    for index, image in enumerate(images):
+        image[:, 185 + 3 * (index % 7) : 300] = 40
+        yield image
+
+
+@pytest.mark.parametrize("camera", [list, shaken, half_covered])
 def test_a_poster_loses_to_a_live_face_that_is_smaller_later_and_briefer(run, tmp_path, camera):
     analysis = run(write_video(tmp_path / "a.mp4", list(camera(poster_then_man()))))
     assert [(each.id, each.still) for each in analysis.people] == [(0, True), (1, False)]

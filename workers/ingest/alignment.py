@@ -52,6 +52,10 @@ class Square:
         return np.array([[cos, -sin, left], [sin, cos, top], [0, 0, 1]], np.float32)
 
     @property
+    def centre(self) -> complex:
+        return complex(self.x, self.y)
+
+    @property
     def up_rad(self) -> float:
         """The quarter turn that is nearest to its angle."""
         return round(2 * self.angle_rad / math.pi) * math.pi / 2

@@ -31,8 +31,6 @@ CUT_OFF = 0.05
 MAX_VIEWS = 10
 # A face whose pattern correlates this well with a view's adds nothing to the gallery.
 REPEATED = 0.85
-# One comparison describes at most this many of a gallery's views, as each takes about 5 ms.
-MAX_DESCRIBED = 4
 
 
 class View:
@@ -103,10 +101,8 @@ class Gallery:
 
     def similarity(self, view: View, enough: float = math.inf) -> float:
         """Compare the cheapest and likeliest views first, and stop at one that is `enough`."""
-        nearest = sorted(self._views, key=lambda each: -float(each.pattern @ view.pattern))
-        costly = [each for each in nearest[:MAX_DESCRIBED] if not each.described]
-        best = max((view.similarity(each) for each in nearest if each.described), default=-math.inf)
-        for each in costly:
-            if best < enough:
+        best = -math.inf
+        for each in sorted(self._views, key=lambda v: (not v.described, -v.pattern @ view.pattern)):
+            if best < enough or each.described:
                 best = max(best, view.similarity(each))
         return best

@@ -26,13 +26,20 @@ CERTAIN = 0.7
 # How long a doubtful face is watched: if it is clear, if it is not, and if it cannot be scored.
 WATCH_CLEAR_S, WATCH_UNCLEAR_S, WATCH_FLAWED_S = 0.5, 1.0, 2.0
 RETRY_S = 0.15
+# If frames come more slowly than this, waiting for the next would lose too much.
+MAX_WAIT_S = 1.1
 # Being within one face width of where someone was just lost settles a tie, as between twins.
 PLACE_BONUS = 0.1
 PLACE_KEPT_S = 5.0
-# Whoever comes out from behind a face is very likely the person who just went behind it.
+# A face that comes out from behind someone, or further along a moving person's path, is very likely
+# the person who was just hidden there.
 HIDDEN_ALLOWANCE = 0.2
+MIN_SPEED = 0.25  # face widths a second
+VELOCITY_SMOOTHING_S = 0.5
 BESIDE = 1.6  # face widths
 VIEW_EVERY_S = 0.3
+# Beside someone else, a view is kept only if it is this much more like its own person.
+MIXED_MARGIN = 0.3
 # A face in a single frame that lasts less than this is a false find, or as good as one.
 GLIMPSE_S = 0.5
 # This bounds the memory of a recording or stream.
@@ -53,7 +60,7 @@ class Track:
     tried_s: float = -math.inf
     flaw: Flaw | None = None  # at the last try to identify it
     beside: frozenset[int] = frozenset()  # the people who are right beside it
-    # It became a new person while it could not be scored, and is compared again once it can be.
+    # It became a new person while it was not clear, and is compared again once it is.
     provisional: bool = False
     cut: CutDetector = field(default_factory=CutDetector)
 
@@ -65,6 +72,7 @@ class _Person:
     last_seen_s: float
     view_added_s: float
     frames: int = 0
+    velocity: complex = 0  # pixels a second
     beside: frozenset[int] = frozenset()
 
 
@@ -83,8 +91,16 @@ class Identities:
     def full(self) -> bool:
         return len(self._people) == MAX_PEOPLE
 
-    def similarity(self, person: int, face: Sighting) -> float:
-        return self._people[person].gallery.similarity(self._view(face), CERTAIN)
+    def whose(self, tracks: tuple[Track, Track]) -> Track:
+        """Of two tracks that have ended up on one face, the one whose person it is."""
+        views = [self._view(track.face) for track in tracks]
+
+        def fit(track: Track) -> float:
+            if track.person is None:
+                return -math.inf
+            return sum(self._people[track.person].gallery.similarity(view) for view in views)
+
+        return max(tracks, key=fit)
 
     def continues(self, track: Track, face: Sighting) -> bool:
         """Whether `face` still shows the track's person, after a sudden change in its look."""
@@ -100,7 +116,7 @@ class Identities:
 
     def update(self, tracks: list[Track], t_s: float, gap_s: float) -> None:
         """Identify the tracks that need it. `gap_s` is the time since the frame before."""
-        centres = np.array([complex(each.face.square.x, each.face.square.y) for each in tracks])
+        centres = np.array([each.face.square.centre for each in tracks])
         for track, centre in zip(tracks, centres, strict=True):
             near = np.flatnonzero(np.abs(centres - centre) < BESIDE * track.face.square.side)
             people = (tracks[index].person for index in near)
@@ -131,19 +147,22 @@ class Identities:
         claims, watched = [], set()
         for track, view in views.items():
             track.tried_s, track.flaw = t_s, view.flaw
-            if track.provisional and view.flaw:
+            if track.provisional and not view.clear:
                 continue
             track.provisional = False
             watch_s = WATCH_CLEAR_S if view.clear else WATCH_UNCLEAR_S
-            # At a low frame rate, waiting for another frame would lose too much.
-            may_wait = gap_s < GLIMPSE_S and t_s - track.started_s < (
+            may_wait = gap_s <= MAX_WAIT_S and t_s - track.started_s < (
                 WATCH_FLAWED_S if view.flaw else watch_s
             )
             # A face that cannot be scored loses nothing by waiting, so it gets no allowance yet.
             least = bound + UNCLEAR_ALLOWANCE * bool(view.flaw and may_wait)
+            beside = track.beside if absent else ()
+            neighbours = [self._people[number].gallery.similarity(view) for number in beside]
             for number, person in absent.items():
                 similarity, bonus = _match(track, view, person)
-                if similarity >= least:
+                # Part of a neighbour's face may be all that was found.
+                like_neighbour = any(each >= similarity for each in neighbours)
+                if similarity >= least and not like_neighbour:
                     claims.append((similarity + bonus, number, track))
                 elif may_wait and (not view.clear or similarity >= least - DOUBTFUL):
                     watched.add(track)
@@ -156,24 +175,45 @@ class Identities:
         for track in sorted(tracks, key=lambda each: -each.face.square.side):
             if track.person is None and not (absent and track in watched) and not self.full:
                 track.person = next(number for number in count() if number not in self._people)
-                track.provisional = bool(absent and track.flaw)
+                track.provisional = bool(absent) and not views[track].clear
                 gallery = Gallery(views[track])
                 self._people[track.person] = _Person(gallery, track.face.square, t_s, t_s)
 
     def _remember(self, person: _Person, track: Track) -> None:
         face, t_s = track.face, track.face.frame.t_s
-        person.square, person.last_seen_s, person.beside = face.square, t_s, track.beside
-        person.frames += 1
         due = not face.fault and t_s - person.view_added_s >= VIEW_EVERY_S
         if due and person.gallery.best_correlation(face) < REPEATED:
-            person.gallery.add(self._view(face))
-            person.view_added_s = t_s
+            view, person.view_added_s = self._view(face), t_s
+            # A view that has a part of someone else in it would make the two look alike.
+            if not view.flaw and not (track.beside and self._mixed(view, person, track.beside)):
+                person.gallery.add(view)
+        if gap_s := t_s - person.last_seen_s:
+            velocity = (face.square.centre - person.square.centre) / gap_s
+            kept = math.exp(-gap_s / VELOCITY_SMOOTHING_S)
+            person.velocity = kept * person.velocity + (1 - kept) * velocity
+        person.square, person.last_seen_s, person.beside = face.square, t_s, track.beside
+        person.frames += 1
+
+    def _mixed(self, view: View, person: _Person, beside: frozenset[int]) -> bool:
+        others = (self._people[number].gallery.similarity(view) for number in beside)
+        return person.gallery.similarity(view, CERTAIN) < max(others) + MIXED_MARGIN
 
 
 def _match(track: Track, view: View, person: _Person) -> tuple[float, float]:
     """How alike a face and an absent person are, and the bonus for being in that person's place."""
     similarity = person.gallery.similarity(view, CERTAIN)
-    if track.face.frame.t_s - person.last_seen_s >= PLACE_KEPT_S:
+    square, absent_s = track.face.square, track.face.frame.t_s - person.last_seen_s
+    if absent_s >= PLACE_KEPT_S:
         return similarity, 0
-    similarity += HIDDEN_ALLOWANCE * bool(person.beside & track.beside)
-    return similarity, PLACE_BONUS * (track.face.square.apart(person.square) < 1)
+    hidden = bool(person.beside & track.beside) or _on_path(square, person, absent_s)
+    return similarity + HIDDEN_ALLOWANCE * hidden, PLACE_BONUS * (square.apart(person.square) < 1)
+
+
+def _on_path(square: Square, person: _Person, absent_s: float) -> bool:
+    """Whether a person who kept on moving, at up to twice their speed, could have got here."""
+    side = person.square.side
+    if (speed := abs(person.velocity) / side) < MIN_SPEED:
+        return False
+    # The real part is the distance along their path, and the imaginary part the distance from it.
+    offset = (square.centre - person.square.centre) / person.velocity * speed
+    return abs(offset.imag) < 0.5 < offset.real < 2 * speed * absent_s + 1

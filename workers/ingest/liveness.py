@@ -19,18 +19,20 @@ CHECK_EVERY_S = 0.3
 # Each check looks back this many checks, and twice as many. A face has changed if it is unlike
 # both, as a picture that someone walked past is like itself again afterwards.
 LOOK_BACK = 4
-# Noise and compression change a small face more. Photos that were filmed with both, by a shaking
-# camera, stayed under NOISE + NOISE_PX / the face's width, and the calmest real clips passed it.
-NOISE, NOISE_PX = 0.06, 6.5
+# Noise and compression change a small face more, so a change must pass NOISE + NOISE_PX / the
+# face's size. Photos that were filmed by a shaking camera, shaded or partly covered passed it in up
+# to 21% of their checks, and the calmest people in the development clips in 52%.
+NOISE, NOISE_PX = 0.07, 7
 MIN_CHANGES = 2
-MIN_CHANGED_SHARE = 0.1
+MIN_CHANGED_SHARE = 0.3
 # A face that cannot be scored has no crop, so there its box must move by this share of its size.
 BOX_MOVED = 0.04
 # The checks must span this long before a face is called live, and before it is called still.
 LIVE_AFTER_S, STILL_AFTER_S = 0.6, 1.2
 # A face that has changed this often, and is live, needs no more checks.
 SETTLED_CHANGES = 12
-INNER = np.s_[6:44, 8:40]
+# Both halves of a face must change, as whatever covers or cuts off a picture comes from one side.
+HALVES = np.s_[8:44, 9:25], np.s_[8:44, 23:39]
 Y, X = np.mgrid[:DETAIL_PX, :DETAIL_PX].astype(np.float32) / DETAIL_PX - 0.5
 
 
@@ -93,7 +95,7 @@ class Liveness:
                 self._of_boxes.add(t_s, box, lambda old: bool(np.abs(box - old).max() > least_px))
         elif self._of_crops.due(t_s):
             shade = np.log(cv2.cvtColor(face.colour, cv2.COLOR_RGB2GRAY) + np.float32(8))
-            detail = cv2.GaussianBlur(shade, (0, 0), 1) - cv2.GaussianBlur(shade, (0, 0), 5)
+            detail = cv2.GaussianBlur(shade, (0, 0), 1) - cv2.GaussianBlur(shade, (0, 0), 2.5)
             now, noise = np.asarray(detail, np.float32), NOISE + NOISE_PX / size_px
             self._of_crops.add(t_s, now, lambda old: _change(old, now) > noise)
 
@@ -104,9 +106,12 @@ def _change(before: Floats, after: Floats) -> float:
     down, across = np.gradient(mean)
     movements = [slope * place for slope in (across, down) for place in (1, X, Y)]
     causes = np.stack([*movements, mean, np.ones_like(mean), cv2.Laplacian(mean, -1)], axis=-1)
-    causes, difference = (
-        causes[INNER].reshape(-1, causes.shape[-1]),
-        (after - before)[INNER].ravel(),
-    )
-    left = difference - causes @ np.linalg.lstsq(causes, difference)[0]
-    return float(left.std() / (mean[INNER].std() + 1e-6))
+    changes = []
+    for half in HALVES:
+        fitted, difference = (
+            causes[half].reshape(-1, causes.shape[-1]),
+            (after - before)[half].ravel(),
+        )
+        left = difference - fitted @ np.linalg.lstsq(fitted, difference)[0]
+        changes.append(float(left.std() / (mean[half].std() + 1e-6)))
+    return min(changes)

@@ -90,12 +90,7 @@ class Tracker:
             if pair[0].face.square.apart(pair[1].face.square) < SAME_FACE and all(
                 track in self._tracks for track in pair
             ):
-                self._tracks.remove(min(reversed(pair), key=self._fit_to_person))
-
-    def _fit_to_person(self, track: Track) -> float:
-        if track.person is None:
-            return -math.inf
-        return self._identities.similarity(track.person, track.face)
+                self._tracks.remove(pair[self._identities.whose(pair) is pair[0]])
 
     def _search_due(self, t_s: float) -> bool:
         if self._tracks and self._lost_s < t_s and len(self._tracks) >= len(self._identities):

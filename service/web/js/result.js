@@ -146,7 +146,7 @@ function recordingCard(video, { confidence }) {
       ["Size", `${video.width} × ${video.height}`],
       ...(video.tracks > 1 ? [["Track", `${video.track}, of 0 to ${video.tracks - 1}`]] : []),
       ["Frames analysed", video.frames_analysed.toLocaleString("en")],
-      ["Face in view", percent(video.face_coverage)],
+      ["Scored face", percent(video.face_coverage)],
       ["Usable face", confidence === null ? "None" : percent(confidence)],
     ]),
   );
