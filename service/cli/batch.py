@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from contextlib import closing
 from io import TextIOWrapper
 from pathlib import Path
 
@@ -28,7 +29,6 @@ def run_without_video(context: Context, *, as_json: bool) -> None:
 
 
 def run(
-    child: Child,
     paths: list[Path],
     fps: float,
     context: Context,
@@ -44,35 +44,39 @@ def run(
     settings = Settings.load()
     # All that is loaded stays until the end, where searching it for garbage would take 0.1 s.
     gc.freeze()
-    inputs = gather(paths)
-    # A fault in the models ends the run before any output is touched.
-    child.ready()
-    ledger = Ledger(inputs, outputs)
-    if skipped := len(inputs) - len(ledger.pending):
-        print(
-            f"Skipping {skipped} of {len(inputs)} files: already in the summary.", file=sys.stderr
-        )
-    failures = 0
-    for number, file in enumerate(ledger.pending, 1):
-        task = Task(file.path, file.source, fps, settings.max_duration_s, context, choices)
-        title = f"{number}/{len(ledger.pending)} {file.source}"
-        outcome = file.fault or _attempt(child, task, title, settings.timeout_s)
-        if isinstance(outcome, str):
-            failures += 1
-            ledger.record_failure(file, outcome)
-            print(f"{file.source}: {outcome}", file=sys.stderr)
-            continue
-        ledger.record(file, fps, outcome)
-        if as_json:
-            sys.stdout.buffer.write(outcome.to_json() + b"\n")
-        else:
-            print(readable(outcome))
-        sys.stdout.flush()
+    with closing(Child(settings, with_context=context.given)) as child:
+        inputs = gather(paths)
+        # A fault in the models ends the run before any output is touched.
+        child.ready()
+        ledger = Ledger(inputs, outputs)
+        if skipped := len(inputs) - len(ledger.pending):
+            print(
+                f"Skipping {skipped} of {len(inputs)} files: already in the summary.",
+                file=sys.stderr,
+            )
+        failures = 0
+        for number, file in enumerate(ledger.pending, 1):
+            task = Task(file.path, file.source, fps, settings.max_duration_s, context, choices)
+            title = f"{number}/{len(ledger.pending)} {file.source}"
+            outcome = file.fault or _attempt(child, task, title, settings.timeout_s)
+            if isinstance(outcome, str):
+                failures += 1
+                ledger.record_failure(file, outcome)
+                print(f"{file.source}: {outcome}", file=sys.stderr)
+                continue
+            ledger.record(file, fps, outcome)
+            if as_json:
+                sys.stdout.buffer.write(outcome.to_json() + b"\n")
+            else:
+                print(readable(outcome))
+            sys.stdout.flush()
     return failures
 
 
 def _attempt(child: Child, task: Task, title: str, timeout_s: float) -> Analysis | str:
     """The file's Analysis, or what is wrong with it."""
+    # This comes before the progress bar, which runs a thread.
+    child.ready()
     console = Console(stderr=True)
     name = TextColumn("{task.description}", markup=False)
     columns = (name, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())

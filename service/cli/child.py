@@ -1,36 +1,53 @@
-"""The process in which the command line analyses, so that a crash or a hang costs one file.
-
-This module imports little. The child then loads the models while the parent does its own imports.
-"""
+"""The process in which the command line analyses, so that a crash or a hang costs one file."""
 
 import gc
 import multiprocessing
 import signal
+import sys
+import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import TYPE_CHECKING
 
+from service.settings import Settings
+from workers.analysis import Analysis
 from workers.errors import CRASHED, AnalysisError
+from workers.jobs.analyse import analyse
+from workers.jobs.ingest import Progress, Task
 from workers.jobs.parent import exit_with_parent
+from workers.models import ModelError, Models
 
-if TYPE_CHECKING:
-    from workers.analysis import Analysis
-    from workers.jobs.ingest import Progress, Task
-    from workers.models import Models
+REPORT_EVERY_S = 0.1
+# Forking saves importing everything again, which takes 0.3 s. It is safe only on Linux, and only
+# while the parent runs no thread and has loaded no model.
+if sys.platform == "linux":
+    PROCESSES = multiprocessing.get_context("fork")
+else:
+    PROCESSES = multiprocessing.get_context("spawn")
 
 
 class Child:
-    """Starts at once. After a crash or a hang, the next file starts another process."""
+    """After a crash or a hang, `ready` starts another process."""
 
-    def __init__(self, *, with_context: bool) -> None:
+    def __init__(self, settings: Settings, *, with_context: bool) -> None:
+        self._settings = settings
         self._with_context = with_context
-        self._loaded = False
         self._start()
+
+    def _start(self) -> None:
+        self._loaded = False
+        self._pipe, theirs = PROCESSES.Pipe()
+        arguments = theirs, self._settings, self._with_context
+        self._process = PROCESSES.Process(target=_serve, args=arguments)
+        # Ctrl-C reaches both processes. The child inherits this, and leaves it to the parent.
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        try:
+            self._process.start()
+        finally:
+            signal.signal(signal.SIGINT, handler)
+            theirs.close()
 
     def ready(self) -> None:
         """Return once the models are loaded, or raise what stopped them."""
-        from workers.models import ModelError
-
         if self._pipe.closed:
             self._start()
         if not self._loaded:
@@ -44,9 +61,8 @@ class Child:
                 raise error
             self._loaded = True
 
-    def analyse(self, task: "Task", progress: "Progress", timeout_s: float) -> "Analysis | str":
+    def analyse(self, task: Task, progress: Progress, timeout_s: float) -> Analysis | str:
         """The file's Analysis, or what is wrong with it. Progress starts `timeout_s` afresh."""
-        self.ready()
         try:
             self._pipe.send(task)
             while self._pipe.poll(timeout_s):
@@ -64,32 +80,15 @@ class Child:
         self._process.kill()
         self._process.join()
         self._pipe.close()
-        self._loaded = False
-
-    def _start(self) -> None:
-        # Forking would copy the parent's threads.
-        context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs, self._with_context))
-        # Ctrl-C reaches both processes. The child inherits this, and leaves it to the parent.
-        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-        try:
-            self._process.start()
-        finally:
-            signal.signal(signal.SIGINT, handler)
-            theirs.close()
 
 
-def _serve(pipe: Connection, with_context: bool) -> None:
+def _serve(pipe: Connection, settings: Settings, with_context: bool) -> None:
     exit_with_parent()
-    from service.settings import Settings, SettingsError
-    from workers.models import ModelError
-
     try:
-        models = Settings.load().setup().load()
+        models = settings.setup().load()
         if with_context:
             models.complete()
-    except (SettingsError, ModelError) as error:
+    except ModelError as error:
         pipe.send(error)
         return
     # All that is loaded stays until the end, so it need not be searched for garbage.
@@ -97,12 +96,22 @@ def _serve(pipe: Connection, with_context: bool) -> None:
     with suppress(EOFError, ConnectionError):  # The parent has gone.
         pipe.send(None)
         while True:
-            pipe.send(_attempt(pipe.recv(), models, lambda *progress: pipe.send(progress)))
+            pipe.send(_attempt(pipe.recv(), models, _reporter(pipe)))
 
 
-def _attempt(task: "Task", models: "Models", progress: "Progress") -> "Analysis | str":
-    from workers.jobs.analyse import analyse
+def _reporter(pipe: Connection) -> Progress:
+    due_s = 0.0
 
+    def report(done_s: float, total_s: float) -> None:
+        nonlocal due_s
+        if (now_s := time.monotonic()) >= due_s:
+            due_s = now_s + REPORT_EVERY_S
+            pipe.send((done_s, total_s))
+
+    return report
+
+
+def _attempt(task: Task, models: Models, progress: Progress) -> Analysis | str:
     try:
         return analyse(task, models, progress)
     except AnalysisError as error:

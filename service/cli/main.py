@@ -1,7 +1,7 @@
 """The commands and their options. Each imports its work only when run, so that --help is quick."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -98,26 +98,18 @@ def analyze(
     """Analyse with no server. If a file fails, the rest go on and the exit status is 1."""
     if not MIN_FPS <= fps <= MAX_FPS:
         raise typer.BadParameter(f"must be from {MIN_FPS:g} to {MAX_FPS:g}.", param_hint="--fps")
-    if not paths:
-        context, _ = _read(text, behaviour, face, baseline, track)
-        if not context.given:
-            raise typer.BadParameter("Give a PATH, --text or --behaviour.")
-        if csv or summary or report or face or baseline or track is not None:
-            raise typer.BadParameter("Tables, reports, --face, --baseline and --track need a PATH.")
-        from service.cli.batch import run_without_video
+    context, choices = _read(text, behaviour, face, baseline, track)
+    if not paths and not context.given:
+        raise typer.BadParameter("Give a PATH, --text or --behaviour.")
+    if not paths and (csv or summary or report or face or baseline or track is not None):
+        raise typer.BadParameter("Tables, reports, --face, --baseline and --track need a PATH.")
+    from service.cli.batch import run, run_without_video
+    from service.cli.ledger import Outputs
 
-        with _plain_errors():
+    with _plain_errors():
+        if not paths:
             run_without_video(context, as_json=json)
-        return
-    from service.cli.child import Child
-
-    with closing(Child(with_context=bool(text or behaviour))) as child, _plain_errors():
-        from service.cli.batch import run
-        from service.cli.ledger import Outputs
-
-        context, choices = _read(text, behaviour, face, baseline, track)
-        outputs = Outputs(csv, summary, report)
-        if run(child, paths, fps, context, choices, as_json=json, outputs=outputs):
+        elif run(paths, fps, context, choices, as_json=json, outputs=Outputs(csv, summary, report)):
             raise typer.Exit(1)
 
 

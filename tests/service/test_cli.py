@@ -218,7 +218,7 @@ def analysing(long_clip, **env):
         try:
             run.stdout.readline()
             children = psutil.Process(run.pid).children()
-            (child,) = (each for each in children if "--multiprocessing-fork" in each.cmdline())
+            (child,) = (each for each in children if "resource_tracker" not in str(each.cmdline()))
             eventually(lambda: str(long_clip) in [each.path for each in child.open_files()])
             yield run, child
         finally:

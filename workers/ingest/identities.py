@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass, field
 from itertools import count
 
-import numpy as np
-
 from models_onnx.appearance import AppearanceModel
 from models_onnx.quality import QualityModel
 from workers.ingest.alignment import Square
@@ -116,11 +114,10 @@ class Identities:
 
     def update(self, tracks: list[Track], t_s: float, gap_s: float) -> None:
         """Identify the tracks that need it. `gap_s` is the time since the frame before."""
-        centres = np.array([each.face.square.centre for each in tracks])
-        for track, centre in zip(tracks, centres, strict=True):
-            near = np.flatnonzero(np.abs(centres - centre) < BESIDE * track.face.square.side)
-            people = (tracks[index].person for index in near)
-            track.beside = frozenset(each for each in people if each is not None) - {track.person}
+        for track in tracks:
+            centre, reach = track.face.square.centre, BESIDE * track.face.square.side
+            near = (each.person for each in tracks if abs(each.face.square.centre - centre) < reach)
+            track.beside = frozenset(each for each in near if each is not None) - {track.person}
         due = [
             each
             for each in tracks
