@@ -104,7 +104,7 @@ def _reporter(pipe: Connection) -> Progress:
 
     def report(done_s: float, total_s: float) -> None:
         nonlocal due_s
-        if (now_s := time.monotonic()) >= due_s:
+        if (now_s := time.monotonic()) >= due_s or done_s == total_s:
             due_s = now_s + REPORT_EVERY_S
             pipe.send((done_s, total_s))
 

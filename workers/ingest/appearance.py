@@ -89,6 +89,10 @@ class Gallery:
     def __init__(self, first: View) -> None:
         self._views = [first]
 
+    @property
+    def full(self) -> bool:
+        return len(self._views) == MAX_VIEWS
+
     def best_correlation(self, face: Sighting) -> float:
         return max(float(face.pattern @ view.pattern) for view in self._views)
 

@@ -35,7 +35,7 @@ HIDDEN_ALLOWANCE = 0.2
 MIN_SPEED = 0.25  # face widths a second
 VELOCITY_SMOOTHING_S = 0.5
 BESIDE = 1.6  # face widths
-VIEW_EVERY_S = 0.3
+ADD_VIEW_EVERY_S, REPLACE_VIEW_EVERY_S = 0.3, 2.0
 # Beside someone else, a view is kept only if it is this much more like its own person.
 MIXED_MARGIN = 0.3
 # A face in a single frame that lasts less than this is a false find, or as good as one.
@@ -178,7 +178,8 @@ class Identities:
 
     def _remember(self, person: _Person, track: Track) -> None:
         face, t_s = track.face, track.face.frame.t_s
-        due = not face.fault and t_s - person.view_added_s >= VIEW_EVERY_S
+        every_s = REPLACE_VIEW_EVERY_S if person.gallery.full else ADD_VIEW_EVERY_S
+        due = not face.fault and t_s - person.view_added_s >= every_s
         if due and person.gallery.best_correlation(face) < REPEATED:
             view, person.view_added_s = self._view(face), t_s
             # A view that has a part of someone else in it would make the two look alike.
