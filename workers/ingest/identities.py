@@ -36,7 +36,9 @@ MIN_SPEED = 0.25  # face widths a second
 VELOCITY_SMOOTHING_S = 0.5
 BESIDE = 1.6  # face widths
 ADD_VIEW_EVERY_S, REPLACE_VIEW_EVERY_S = 0.3, 2.0
-# Beside someone else, a view is kept only if it is this much more like its own person.
+# Within this many face widths of someone else, a view takes in a part of them. It is then kept only
+# if it is this much more like its own person.
+OVERLAP = 1.15
 MIXED_MARGIN = 0.3
 # A face in a single frame that lasts less than this is a false find, or as good as one.
 GLIMPSE_S = 0.5
@@ -183,7 +185,7 @@ class Identities:
         if due and person.gallery.best_correlation(face) < REPEATED:
             view, person.view_added_s = self._view(face), t_s
             # A view that has a part of someone else in it would make the two look alike.
-            if not view.flaw and not (track.beside and self._mixed(view, person, track.beside)):
+            if not view.flaw and not self._mixed(view, person, track):
                 person.gallery.add(view)
         if gap_s := t_s - person.last_seen_s:
             velocity = (face.square.centre - person.square.centre) / gap_s
@@ -192,9 +194,13 @@ class Identities:
         person.square, person.last_seen_s, person.beside = face.square, t_s, track.beside
         person.frames += 1
 
-    def _mixed(self, view: View, person: _Person, beside: frozenset[int]) -> bool:
-        others = (self._people[number].gallery.similarity(view) for number in beside)
-        return person.gallery.similarity(view, CERTAIN) < max(others) + MIXED_MARGIN
+    def _mixed(self, view: View, person: _Person, track: Track) -> bool:
+        neighbours = (self._people[number] for number in track.beside)
+        return any(
+            person.gallery.similarity(view, CERTAIN) < each.gallery.similarity(view) + MIXED_MARGIN
+            for each in neighbours
+            if each.square.apart(track.face.square) < OVERLAP
+        )
 
 
 def _match(track: Track, view: View, person: _Person) -> tuple[float, float]:
