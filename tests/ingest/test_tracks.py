@@ -72,7 +72,10 @@ def test_the_api_says_which_track_it_read_and_reads_the_one_asked_for(server, bo
     assert outcome(post(server, both, track="0").json()) == (0, 2, False, False)
     raw = server.client.post("/v1/analyze?track=1", content=both.read_bytes())
     assert outcome(raw.json()) == (1, 2, True, False)
-    assert outcome(ended(server, submit(server, both, track="0"))["result"]) == (0, 2, False, False)
+    job = ended(server, submit(server, both, track="0"))
+    # Other tests share the server, and list its jobs.
+    server.client.delete(f"/v1/jobs/{job['id']}").raise_for_status()
+    assert outcome(job["result"]) == (0, 2, False, False)
 
 
 def test_a_track_that_does_not_exist_is_named(server, both, tmp_path):
