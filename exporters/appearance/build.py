@@ -23,6 +23,7 @@ from workers.ingest.alignment import aligned_head, aligned_square
 from workers.ingest.decode import Recording
 from workers.ingest.finder import QUICK, find_faces
 from workers.ingest.landmarks import acquire
+from workers.ingest.sighting import standardised
 
 VARIANTS_PER_PHOTO = 32
 # The int8 graph's descriptors must have at least this cosine with the network's.
@@ -89,8 +90,7 @@ def _measure(
     same = np.eye(len(people)).repeat(4, axis=1).ravel()
 
     def pixels(head: Pixels) -> Floats:
-        centred = head.ravel() - head.mean()
-        return np.asarray(centred / np.linalg.norm(centred), np.float32)
+        return standardised(head.ravel())
 
     figures: dict[str, JsonValue] = {"people": len(people)}
     for name, describe in (("auc", model), ("baseline_auc_of_raw_pixels", pixels)):

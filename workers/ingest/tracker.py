@@ -90,7 +90,8 @@ class Tracker:
             if pair[0].face.square.apart(pair[1].face.square) < SAME_FACE and all(
                 track in self._tracks for track in pair
             ):
-                self._tracks.remove(pair[self._identities.whose(pair) is pair[0]])
+                kept = self._identities.whose(pair)
+                self._tracks.remove(pair[1] if kept is pair[0] else pair[0])
 
     def _search_due(self, t_s: float) -> bool:
         if self._tracks and self._lost_s < t_s and len(self._tracks) >= len(self._identities):
@@ -101,7 +102,7 @@ class Tracker:
         self._unusable, fineness = [], self._fineness(frame)
         searched_deg, left_out = self._up_deg, self._find(frame, fineness, self._up_deg)
         for other_fineness, turn_deg in self._other_ways(frame):
-            if self._tracks or self._unusable:
+            if self._in_view():
                 break
             left_out = self._find(frame, other_fineness, turn_deg)
         if seen := self._in_view():
