@@ -4,7 +4,6 @@ import csv
 import json
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import av
@@ -12,8 +11,6 @@ from websockets.sync.client import connect
 
 from benchmarks import clips
 from benchmarks.server import STRESSLENS, Server
-
-POLL_S = 0.02
 
 
 def decode(path: Path) -> None:
@@ -33,11 +30,10 @@ def post(server: Server, path: Path) -> None:
 def job(server: Server, path: Path) -> None:
     with path.open("rb") as file:
         accepted = server.client.post("/v1/jobs", files={"video": file}).raise_for_status()
-    start_s = time.monotonic()
-    while not (state := server.client.get(accepted.headers["location"]).json())["result"]:
+    address = f"{accepted.headers['location']}?wait=60"
+    while not (state := server.client.get(address).json())["result"]:
         if state["error"]:
             raise RuntimeError(state["error"])
-        time.sleep(max(POLL_S, 0.02 * (time.monotonic() - start_s)))
 
 
 def stream(server: Server, stills: Path) -> None:

@@ -2,12 +2,12 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from contextvars import copy_context
 from typing import TypeVar
 
+from service.places import Places
 from workers.models import Models
 
 T = TypeVar("T")
@@ -16,20 +16,10 @@ MAX_THREADS = 4
 
 
 class Lanes:
-    def __init__(self, models: Models, places: int) -> None:
+    def __init__(self, models: Models, places: Places) -> None:
         self.models = models
-        self._free_places = places
+        self.places = places
         self._threads = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS), "lane")
-
-    @contextmanager
-    def place(self) -> Iterator[bool]:
-        """Holds a place if there is one, and says whether there was."""
-        admitted = self._free_places > 0
-        self._free_places -= admitted
-        try:
-            yield admitted
-        finally:
-            self._free_places += admitted
 
     async def run(self, work: Callable[[], T]) -> T:
         """First come, first served. Each caller has at most one piece of work here at a time."""

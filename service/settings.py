@@ -39,6 +39,7 @@ class Settings(BaseSettings):
     job_ttl_s: Annotated[float, Field(ge=1, le=10 * 365 * 86_400)] = 86_400
     max_jobs: int = Field(1000, ge=1)
     drain_s: Annotated[float, Field(ge=0, le=86_400)] = 30
+    fault_wait_s: Positive = 86_400
     max_upload_mb: Positive = 16_000
     max_duration_s: Positive = 4 * 3600
     max_requests: int = Field(32, ge=1)

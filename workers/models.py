@@ -118,9 +118,9 @@ class Models:
         """Loaded on first use, as many analyses have no text."""
         return ContextScorer(self._folders["text"], self._folders["behaviour"], self._runtime)
 
-    def complete(self) -> Self:
+    def complete(self, *, with_context: bool = True) -> Self:
         """Load now what would wait for its first use, so that a fault in it shows now."""
-        _ = self.context_scorer, self.appearance.session
+        _ = self.appearance.session, with_context and self.context_scorer
         return self
 
 

@@ -12,7 +12,7 @@ from exporters.own.entries import DataError, Entry, Source
 from exporters.whole import written_whole
 from workers.ingest.alignment import enlarged
 from workers.ingest.observation import AlignedFace, Observation
-from workers.queue.windows import unpacked
+from workers.jobs.windows import unpacked
 
 INDEX = "dataset.json"
 

@@ -1,7 +1,8 @@
 """`stresslens-train export`: from runs to a folder that is served, with all that rests on them."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -48,9 +49,26 @@ def export(runs: Sequence[Run], out: Path) -> list[ModelFolder]:
             refit(video[0], stage, new_emotion="emotion" in by_model)
             written.append("verdict")
         ModelSet.find(stage)
-        for folder in stage.iterdir():
-            _place(folder, out)
+        new = [each for each in stage.iterdir() if not (out / each.name).exists()]
+        _move_in({*new, *(stage / name for name in written)}, out)
     return [ModelFolder.find(name, out) for name in written]
+
+
+def _move_in(folders: Iterable[Path], out: Path) -> None:
+    """Replace the folders of these names by renaming, which is undone if it is interrupted."""
+
+    def undo(moved: Path, origin: Path) -> None:
+        if moved.exists() and not origin.exists():
+            moved.rename(origin)
+
+    with ExitStack() as on_failure:
+        for folder in folders:
+            served = out / folder.name
+            for origin, moved in ((served, folder.with_suffix(".replaced")), (folder, served)):
+                if origin.exists():
+                    on_failure.callback(undo, moved, origin)
+                    origin.rename(moved)
+        on_failure.pop_all()
 
 
 def _place(folder: Path, into: Path) -> None:

@@ -19,11 +19,11 @@ from workers.errors import AnalysisError
 from workers.ingest.alignment import DETAIL_PX
 from workers.ingest.observation import AlignedFace
 from workers.ingest.roster import Roster
-from workers.jobs.ingest import Task, ingest
+from workers.jobs import windows
+from workers.jobs.ingest import Progress, Task, ingest
 from workers.jobs.pool import Pool
 from workers.metrics import Metrics
 from workers.models import Models, Setup
-from workers.queue import windows
 from workers.scoring.evidence import MIN_FACE_S
 
 DONE = "file.json"
@@ -89,23 +89,23 @@ def _ingest_all(
     if not pending:
         return
     workers = min(os.cpu_count() or 1, len(pending))
-    with closing(Pool(setup, workers, TIMEOUT_S, Metrics(setup))) as pool:
-        started = {pool.start(step): path for path, step in pending.items()}
+    with closing(Pool(setup, workers, TIMEOUT_S, Metrics(setup), with_context=False)) as pool:
+        started = {pool.submit(step): path for path, step in pending.items()}
         done = len(paths) - len(pending)
         for future in tqdm(as_completed(started), "importing", len(paths), initial=done):
             path = started.pop(future)
             try:
-                yield path, pool.result(future)
+                yield path, future.result()
             except AnalysisError as error:
                 yield path, str(error)
 
 
-def _ingest(task: Task, folder: Path, models: Models) -> Ingested | str:
+def _ingest(task: Task, folder: Path, models: Models, progress: Progress) -> Ingested | str:
     if not (task.path.is_file() and os.access(task.path, os.R_OK)):
         return "It is not a file that can be read."
     folder.mkdir(parents=True, exist_ok=True)
     roster, parts = Roster(), list[tuple[str, float, float]]()
-    with ingest(task, models, size_px=DETAIL_PX) as ingestion:
+    with ingest(task, models, progress, size_px=DETAIL_PX) as ingestion:
         for part in windows.parts(ingestion.scenes):
             parts.append((f"{len(parts)}.npz", part[0].t_s, part[-1].t_s))
             (folder / parts[-1][0]).write_bytes(windows.packed(part))

@@ -5,13 +5,16 @@ import hmac
 import ipaddress
 import re
 from functools import cache
+from typing import TYPE_CHECKING
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from service.api.problems import Problem
-from service.api.rate import Rate
 from service.settings import Settings
+
+if TYPE_CHECKING:
+    from workers.queue.redis_queue import RedisQueue
 
 PROBES = ("/healthz", "/readyz")
 
@@ -47,16 +50,20 @@ class SiteGuard:
 
 
 class Keys:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, redis: "RedisQueue | None") -> None:
         self._settings = settings
-        self._rate = Rate(settings.rate_per_min)
+        if settings.api_keys:
+            # Only now, as a server with no keys starts sooner without it.
+            from service.api.rate import RateLimiter
 
-    def admit(self, given: str | None) -> str:
+            self._rate = RateLimiter(settings.rate_per_min, redis)
+
+    async def admit(self, given: str | None) -> str:
         """Return the name under which this caller's jobs are stored."""
         _check_key(given, self._settings)
         if not (given and self._settings.api_keys):
             return "anyone"
-        self._rate.spend(owner := _slow_hash(given))
+        await self._rate.spend(owner := _slow_hash(given))
         return owner
 
 

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing
 from importlib.metadata import version
+from pathlib import Path
 
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
@@ -14,12 +15,10 @@ from service.api.backend import Backend
 from service.api.spool import Spool
 from service.api.tickets import SharedTickets, Tickets
 from service.lanes import Lanes
+from service.places import Places
 from workers.jobs.pool import Pool
 from workers.models import Models
-from workers.queue.alone import Alone
-from workers.queue.desk import Desk
-from workers.queue.dispatcher import Dispatcher
-from workers.queue.runner import Runner
+from workers.queue.manager import JobManager
 
 DESCRIPTION = (
     "Estimates **visible distress** from a face on video. That is a proxy for stress, and not a "
@@ -28,35 +27,30 @@ DESCRIPTION = (
 
 
 def create_app(parts: node.Parts) -> FastAPI:
-    settings, metrics, cluster = parts.settings, parts.metrics, parts.cluster
-    pool = None if cluster else parts.new_pool()
+    settings, metrics, keys = parts.settings, parts.metrics, len(parts.settings.api_keys)
+    runner = None if parts.redis else parts.new_runner(None)
+    pool = runner.pool if runner else None
     models = _warmed_up(parts, pool)
-    tickets = SharedTickets(cluster) if cluster else Tickets()
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Backend]]:
-        with ExitStack() as stack:
-            dispatcher: Dispatcher | None = cluster
-            if pool:
-                stack.callback(pool.close)
-                dispatcher = Alone(Runner(parts.jobs, pool, metrics, whole=True), settings.drain_s)
-            assert dispatcher
-            stack.callback(dispatcher.close)
-            desk = stack.enter_context(
-                closing(Desk(parts.jobs, dispatcher, metrics, settings.max_jobs))
-            )
-            spool = stack.enter_context(
-                closing(
-                    Spool(settings.max_requests, settings.max_disk_mb, lambda: desk.bytes_in_use)
-                )
-            )
-            streams = stack.enter_context(closing(Lanes(models, settings.max_streams)))
-            scores = stack.enter_context(closing(Lanes(models, settings.max_requests)))
-            yield {
-                "backend": Backend(
-                    settings, parts.setup, metrics, pool, desk, spool, streams, scores, tickets
-                )
-            }
+        manager = JobManager(parts.jobs, parts.queue, metrics, settings.max_jobs)
+        uploads, scratch = Places(settings.max_requests, keys), Path(parts.scratch.name)
+        backend = Backend(
+            settings,
+            parts.setup,
+            metrics,
+            pool,
+            manager,
+            Spool(scratch, uploads, settings.max_disk_mb, lambda: manager.bytes_in_use),
+            Lanes(models, Places(settings.max_streams)),
+            Lanes(models, Places(settings.max_requests, keys)),
+            SharedTickets(parts.redis) if parts.redis else Tickets(),
+            parts.stopping,
+        )
+        async with node.running(parts, runner):
+            with closing(manager), closing(backend.stream_lanes), closing(backend.score_lanes):
+                yield {"backend": backend}
 
     app = FastAPIOffline(
         title="StressLens",
@@ -77,7 +71,7 @@ def create_app(parts: node.Parts) -> FastAPI:
         allow_headers=["Authorization", "X-Request-ID"],
         expose_headers=["Location", "Retry-After", "X-Request-ID"],
     )
-    node.install(app, parts, pool)
+    node.install(app, parts, runner)
     return app
 
 

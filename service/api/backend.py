@@ -1,5 +1,6 @@
 """What the routes work with."""
 
+import asyncio
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -13,7 +14,7 @@ from service.settings import Settings
 from workers.jobs.pool import Pool
 from workers.metrics import Metrics
 from workers.models import Setup
-from workers.queue.desk import Desk
+from workers.queue.manager import JobManager
 
 
 @dataclass(frozen=True)
@@ -22,12 +23,13 @@ class Backend:
     setup: Setup
     metrics: Metrics
     pool: Pool | None  # None in a cluster
-    desk: Desk
+    manager: JobManager
     spool: Spool
     # Apart, so that a long text does not hold up a live frame.
     stream_lanes: Lanes
     score_lanes: Lanes
     tickets: Tickets | SharedTickets
+    stopping: asyncio.Event
 
 
 async def _backend(connection: HTTPConnection) -> Backend:

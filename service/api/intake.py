@@ -1,12 +1,11 @@
 """From a request with a video to its Analysis, in this server's pool or through the cluster."""
 
 import asyncio
-import time
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import anyio
 from fastapi import Request
@@ -17,24 +16,26 @@ from service.api.fields import read_fields
 from service.api.problems import Problem
 from service.api.upload import receive_upload
 from service.logs import request_id
-from workers.errors import TimedOut, Unavailable
+from workers.errors import FilesLost, TimedOut
 from workers.jobs.finished import finish
-from workers.queue.jobs import WAITING, Jobs
-from workers.queue.records import Key, Order
+from workers.queue.jobs import JobStatus
+from workers.queue.records import WAITING, JobKey, JobRequest
 
 T = TypeVar("T")
-# A result is looked for at this share of the time waited so far, within these bounds.
-POLL_SHARE, MIN_POLL_S, MAX_POLL_S = 0.01, 0.01, 0.5
+# A job's end is announced. It is also looked for this often, in case the announcement is lost.
+RECHECK_S = 5
 
 
 @asynccontextmanager
-async def received(request: Request, backend: Backend) -> AsyncIterator[tuple[Path, Order]]:
+async def received(
+    request: Request, backend: Backend, owner: str
+) -> AsyncIterator[tuple[Path, JobRequest]]:
     settings = backend.settings
-    async with backend.spool.place() as path:
+    async with backend.spool.place(owner) as path:
         with backend.metrics.stage_seconds.labels("upload").time():
             upload = await receive_upload(request, backend.spool, path, settings.max_upload_mb)
         fields = read_fields(upload.fields)
-        order = Order(
+        wanted = JobRequest(
             source=upload.name,
             fps=fields.fps,
             max_duration_s=settings.max_duration_s,
@@ -42,56 +43,82 @@ async def received(request: Request, backend: Backend) -> AsyncIterator[tuple[Pa
             choices=fields.choices,
             request_id=request_id.get(),
         )
-        yield path, order
+        yield path, wanted
 
 
-async def submit(request: Request, backend: Backend, owner: str) -> Key:
-    await anyio.to_thread.run_sync(backend.desk.admit)
-    async with received(request, backend) as (path, order):
-        return await anyio.to_thread.run_sync(backend.desk.submit, owner, path, order)
+async def submit(request: Request, backend: Backend, owner: str) -> JobKey:
+    await anyio.to_thread.run_sync(backend.manager.admit)
+    async with received(request, backend, owner) as (path, wanted):
+        await anyio.to_thread.run_sync(
+            backend.manager.submit, key := JobKey.new(owner), path, wanted
+        )
+    return key
 
 
-async def analysed(request: Request, backend: Backend) -> bytes:
+async def analysed(request: Request, backend: Backend, owner: str) -> bytes:
     if backend.pool is None:
-        return await _through_the_cluster(request, backend)
-    async with received(request, backend) as (path, order):
-        with backend.metrics.stage_seconds.labels("analysis").time():
-            step = partial(finish, order.task(path))
-            finished = await while_connected(request, backend.pool.run(step))
+        return await _through_the_cluster(request, backend, owner)
+    async with received(request, backend, owner) as (path, wanted):
+        try:
+            with backend.metrics.stage_seconds.labels("analysis").time():
+                step = partial(finish, wanted.task(path))
+                finished = await while_connected(request, backend.pool.run(step))
+        except OSError as error:
+            detail = f"The upload could not be read: {error.strerror}."
+            raise Problem("storage_failed", detail) from error
     backend.metrics.concluded(finished.label, finished.video)
     return finished.document
 
 
-async def _through_the_cluster(request: Request, backend: Backend) -> bytes:
-    key, timeout_s = await submit(request, backend, WAITING), backend.settings.timeout_s
-    try:
-        return await while_connected(request, _result(backend.desk.jobs, key, timeout_s))
-    finally:
-        with anyio.CancelScope(shield=True), suppress(Unavailable):
-            await anyio.to_thread.run_sync(backend.desk.cancel, key)
+async def _through_the_cluster(request: Request, backend: Backend, owner: str) -> bytes:
+    """The caller keeps a place until the answer, and so MAX_JOBS need not limit it."""
+    manager, timeout_s = backend.manager, backend.settings.timeout_s
+    await anyio.to_thread.run_sync(manager.queue.check)
+    async with received(request, backend, owner) as (path, wanted):
+        key = JobKey.new(WAITING)
+        try:
+            await anyio.to_thread.run_sync(manager.submit, key, path, wanted)
+            await backend.spool.free(path)
+            job = await while_connected(request, wait_for_end(backend, key, timeout_s))
+            if job and job.error:
+                raise Problem(job.error.code, job.error.message)
+            if job and job.is_open:
+                raise TimedOut(f"No worker had finished this file after {timeout_s:g} s.")
+            if not (result := await anyio.to_thread.run_sync(manager.result, key)):
+                raise FilesLost
+            return result
+        finally:
+            with anyio.CancelScope(shield=True):
+                await anyio.to_thread.run_sync(manager.discard, key)
 
 
-async def _result(jobs: Jobs, key: Key, timeout_s: float) -> bytes:
-    start_s = time.monotonic()
-    while not (end := await anyio.to_thread.run_sync(jobs.end_of, key)):
-        if (waited_s := time.monotonic() - start_s) > timeout_s:
-            raise TimedOut(f"No worker had finished this file after {timeout_s:g} s.")
-        await asyncio.sleep(min(max(POLL_SHARE * waited_s, MIN_POLL_S), MAX_POLL_S))
-    if end.error:
-        raise Problem(end.error.code, end.error.message)
-    result = await anyio.to_thread.run_sync(jobs.result, key)
-    assert result is not None
-    return result
+async def wait_for_end(backend: Backend, key: JobKey, timeout_s: float) -> JobStatus | None:
+    """Return a job's status as soon as it has ended or gone, or else after `timeout_s`."""
+    announced, loop = asyncio.Event(), asyncio.get_running_loop()
+    deadline_s = loop.time() + timeout_s
+    with backend.manager.queue.watch(key.id, lambda: loop.call_soon_threadsafe(announced.set)):
+        while True:
+            job = await anyio.to_thread.run_sync(backend.manager.status, key)
+            if not (job and job.is_open and loop.time() < deadline_s):
+                return job
+            with anyio.move_on_after(min(deadline_s - loop.time(), RECHECK_S)):
+                await announced.wait()
+            announced.clear()
 
 
-async def while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
+async def while_connected(request: Request, work: Awaitable[T]) -> T:
     """Once the body has been read, the only message left to come is that the client has gone."""
-    result, left = asyncio.create_task(work), asyncio.ensure_future(request.receive())
+    return await unless(request.receive(), work, ClientDisconnect())
+
+
+async def unless(event: Awaitable[object], work: Awaitable[T], error: Exception) -> T:
+    """Return the result of `work`. If `event` comes first, cancel it and raise `error`."""
+    result, happened = asyncio.ensure_future(work), asyncio.ensure_future(event)
     try:
-        await asyncio.wait([result, left], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait([result, happened], return_when=asyncio.FIRST_COMPLETED)
         if not result.done():
-            raise ClientDisconnect
+            raise error
         return result.result()
     finally:
         result.cancel()
-        left.cancel()
+        happened.cancel()

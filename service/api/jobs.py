@@ -1,10 +1,11 @@
 """The routes of /v1/jobs. Those that are not `async` run on threads, as the store may be slow."""
 
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+import anyio
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel
 from pydantic_core import to_json
@@ -12,15 +13,16 @@ from pydantic_core import to_json
 from service import report
 from service.api.backend import Serving
 from service.api.fields import UPLOAD_SCHEMA
-from service.api.intake import submit
-from service.api.node import authorise
+from service.api.intake import submit, unless, wait_for_end
+from service.api.node import Owner
 from service.api.problems import Problem, documented
 from service.rows import timeline_csv
 from workers.analysis import Analysis
-from workers.queue.jobs import Status
-from workers.queue.records import ID, Key
+from workers.errors import Interrupted
+from workers.queue.jobs import JobStatus
+from workers.queue.records import ID, JobKey
 
-Owner = Annotated[str, Depends(authorise)]
+MAX_WAIT_S = 300
 NOT_FOUND = "There is no such job. It may have expired, or belong to another key."
 PRIVATE = {"Cache-Control": "no-store"}
 
@@ -35,12 +37,12 @@ class Accepted(BaseModel):
 class JobList(BaseModel):
     """Send `next` as `after` for the following page. It is null on the last."""
 
-    jobs: list[Status]
+    jobs: list[JobStatus]
     next: str | None
 
 
 @dataclass(frozen=True)
-class Job(Status):
+class Job(JobStatus):
     result: Analysis | None
 
 
@@ -62,17 +64,24 @@ def listing(
     after: Annotated[str, Query(pattern=f"^({ID.pattern})?$")] = "",
 ) -> JobList:
     """The caller's jobs, newest first, without their results."""
-    jobs = backend.desk.jobs
-    keys = jobs.keys(owner, after, limit + 1)
-    with ThreadPoolExecutor(8) as threads:
-        found = [each for each in threads.map(jobs.status, keys[:limit]) if each]
-    return JobList(jobs=found, next=keys[limit - 1].id if len(keys) > limit else None)
+    found, following = backend.manager.jobs.page(owner, after, limit)
+    return JobList(jobs=backend.manager.with_progress(found), next=following)
 
 
-@router.get("/{id}", response_model=Job, responses=documented(404))
-def read(id: str, backend: Serving, owner: Owner) -> Response:
-    """A job's status and progress, and once it is done its result."""
-    status, result = _find(backend, Key(owner, id))
+@router.get("/{id}", response_model=Job, responses=documented(404, 422))
+async def read(
+    id: str, backend: Serving, owner: Owner, wait: Annotated[float, Query(ge=0, le=MAX_WAIT_S)] = 0
+) -> Response:
+    """A job's status and progress, and once it is done its result.
+
+    With `wait`, the answer comes as soon as the job ends, or else after that many seconds.
+    """
+    key, status = JobKey(owner, id), None
+    if wait:
+        with suppress(Interrupted):  # A server that is stopping answers at once.
+            waiting = wait_for_end(backend, key, wait)
+            status = await unless(backend.stopping.wait(), waiting, Interrupted())
+    status, result = await anyio.to_thread.run_sync(_find, backend, key, status)
     # Spliced in as it was stored: parsing an hour's timeline takes seconds.
     body = b'%s,"result":%s}' % (to_json(status)[:-1], result or b"null")
     return Response(body, media_type="application/json", headers=PRIVATE)
@@ -81,7 +90,7 @@ def read(id: str, backend: Serving, owner: Owner) -> Response:
 @router.get("/{id}/timeline.csv", response_class=Response, responses=documented(404, 409))
 def timeline(id: str, backend: Serving, owner: Owner) -> Response:
     """A row per frame, as `stresslens analyze --csv` writes."""
-    table = timeline_csv(Analysis.from_json(_result(backend, Key(owner, id))))
+    table = timeline_csv(Analysis.from_json(_result(backend, JobKey(owner, id))))
     download = {"Content-Disposition": f'attachment; filename="{id}.csv"'}
     return Response(table, media_type="text/csv", headers=PRIVATE | download)
 
@@ -89,7 +98,7 @@ def timeline(id: str, backend: Serving, owner: Owner) -> Response:
 @router.get("/{id}/report.html", response_class=HTMLResponse, responses=documented(404, 409))
 def page(id: str, backend: Serving, owner: Owner) -> HTMLResponse:
     """One self-contained page with charts."""
-    result = _result(backend, Key(owner, id))
+    result = _result(backend, JobKey(owner, id))
     apart = {"Content-Security-Policy": "sandbox allow-scripts allow-downloads"}
     return HTMLResponse(report.head() + report.result_line(id, result), headers=PRIVATE | apart)
 
@@ -97,22 +106,23 @@ def page(id: str, backend: Serving, owner: Owner) -> HTMLResponse:
 @router.delete("/{id}", status_code=204, responses=documented(404))
 def delete(id: str, backend: Serving, owner: Owner) -> None:
     """Stop the job if it is open, and erase all that is stored of it."""
-    if not backend.desk.jobs.status(key := Key(owner, id)):
+    if not backend.manager.jobs.status(key := JobKey(owner, id)):
         raise Problem("not_found", NOT_FOUND)
-    backend.desk.cancel(key)
+    backend.manager.delete(key)
 
 
-def _find(backend: Serving, key: Key) -> tuple[Status, bytes | None]:
-    jobs = backend.desk.jobs
-    if status := jobs.status(key):
+def _find(
+    backend: Serving, key: JobKey, known: JobStatus | None = None
+) -> tuple[JobStatus, bytes | None]:
+    if status := known or backend.manager.status(key):
         if status.status != "done":
             return status, None
-        if result := jobs.result(key):
+        if result := backend.manager.result(key):
             return status, result
     raise Problem("not_found", NOT_FOUND)
 
 
-def _result(backend: Serving, key: Key) -> bytes:
+def _result(backend: Serving, key: JobKey) -> bytes:
     status, result = _find(backend, key)
     if result is None:
         raise Problem("no_result", f"The job has no result: its status is '{status.status}'.")

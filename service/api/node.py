@@ -1,8 +1,11 @@
 """What a server and a worker have in common: their parts, their probes and their metrics."""
 
 import asyncio
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import anyio
@@ -14,17 +17,21 @@ from pydantic import BaseModel
 from service.api import problems
 from service.api.access import Keys, SiteGuard
 from service.api.problems import Problem, documented
+from service.api.spool import scratch_folder
 from service.api.watch import Watch
 from service.settings import Settings, SettingsError
-from workers.errors import AnalysisError, Unavailable
+from workers.errors import AnalysisError, RedisUnavailable, Unavailable
 from workers.jobs.pool import Pool
 from workers.metrics import Metrics
 from workers.models import ModelError, Setup
-from workers.queue.jobs import Jobs
-from workers.queue.store import open_store
+from workers.queue.base import JobQueue, Stage
+from workers.queue.jobs import JobStore
+from workers.queue.local_queue import LocalQueue
+from workers.queue.runner import JobRunner
+from workers.queue.store import FolderStore, open_store
 
 if TYPE_CHECKING:
-    from workers.queue.cluster import Cluster
+    from workers.queue.redis_queue import RedisQueue
 
 # Within the time that Kubernetes and Docker give a probe.
 CHECK_TIMEOUT_S = 3.5
@@ -35,25 +42,65 @@ class Parts:
     settings: Settings
     setup: Setup
     metrics: Metrics
-    jobs: Jobs
-    cluster: "Cluster | None"
+    jobs: JobStore
+    queue: JobQueue
+    redis: "RedisQueue | None"  # The queue, if this is a cluster.
+    scratch: TemporaryDirectory[str]
+    stopping: asyncio.Event = field(default_factory=asyncio.Event)
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        setup, cluster = settings.setup(), None
+        setup, scratch, redis = settings.setup(), scratch_folder(), None
         try:
             store = open_store(settings.store_url)
         except Unavailable as error:
             raise SettingsError(f"STRESSLENS_STORE_URL cannot be used: {error.__cause__}") from None
+        queue: JobQueue
         if settings.redis_url:
             # Only now, as a server alone starts sooner without it.
-            from workers.queue.cluster import Cluster
+            from workers.queue.redis_queue import RedisQueue
 
-            cluster = Cluster(settings.redis_url.get_secret_value())
-        return cls(settings, setup, Metrics(setup), Jobs(store, settings.job_ttl_s), cluster)
+            queue = redis = RedisQueue(settings.redis_url.get_secret_value())
+            redis.connect()
+        else:
+            local = store if isinstance(store, FolderStore) else FolderStore(Path(scratch.name))
+            queue = LocalQueue(local)
+        jobs = JobStore(store, settings.job_ttl_s)
+        return cls(settings, setup, Metrics(setup), jobs, queue, redis, scratch)
 
-    def new_pool(self) -> Pool:
-        return Pool(self.setup, self.settings.workers, self.settings.timeout_s, self.metrics)
+    def new_runner(self, stage: Stage | None) -> JobRunner:
+        settings, metrics, scratch = self.settings, self.metrics, Path(self.scratch.name)
+        pool = Pool(
+            self.setup,
+            settings.workers,
+            settings.timeout_s,
+            metrics,
+            with_context=stage != "ingest",
+        )
+        return JobRunner(
+            self.jobs, self.queue, pool, metrics, stage, scratch, settings.fault_wait_s
+        )
+
+
+@asynccontextmanager
+async def running(parts: Parts, runner: JobRunner | None) -> AsyncIterator[None]:
+    """Run jobs until the process is told to stop, and then drain them beside its requests."""
+    with parts.scratch:
+        if runner is None:
+            yield
+            return
+        runner.start()
+        told = asyncio.create_task(parts.stopping.wait())
+        told.add_done_callback(lambda _: runner.drain(parts.settings.drain_s))
+        try:
+            yield
+            if parts.stopping.is_set():
+                await anyio.to_thread.run_sync(runner.join)
+        finally:
+            told.cancel()
+            runner.drain(0)
+            runner.join()
+            runner.pool.close()
 
 
 class Health(BaseModel):
@@ -68,24 +115,35 @@ async def authorise(
 ) -> str:
     """Return the owner of the caller's jobs."""
     keys: Keys = request.app.state.keys
-    return keys.admit(given.credentials if given else None)
+    return await keys.admit(given.credentials if given else None)
 
 
-def install(app: FastAPI, parts: Parts, pool: Pool | None) -> None:
+Owner = Annotated[str, Depends(authorise)]
+
+
+def install(app: FastAPI, parts: Parts, runner: JobRunner | None) -> None:
     """Call this last, so that its middleware sees every request."""
     checks: dict[str, Callable[[], object]] = {"store": parts.jobs.store.check}
-    if parts.cluster:
-        checks["redis"] = parts.cluster.check
-    if pool:
-        checks["models"] = pool.ready
-    app.state.keys = Keys(parts.settings)
-    app.include_router(_probes(checks, parts.metrics))
+    if parts.redis:
+        checks["redis"] = parts.redis.check
+    if runner:
+        checks["models"] = runner.pool.ready
+    app.state.keys = Keys(parts.settings, parts.redis)
+    app.include_router(_probes(checks, parts.metrics, runner))
     problems.install(app)
     app.add_middleware(SiteGuard, settings=parts.settings)
     app.add_middleware(Watch, metrics=parts.metrics)
 
 
-def _probes(checks: Mapping[str, Callable[[], object]], metrics: Metrics) -> APIRouter:
+def _dependency(fault: Exception) -> str:
+    if isinstance(fault, ModelError):
+        return "models"
+    return "redis" if isinstance(fault, RedisUnavailable) else "store"
+
+
+def _probes(
+    checks: Mapping[str, Callable[[], object]], metrics: Metrics, runner: JobRunner | None
+) -> APIRouter:
     router = APIRouter()
 
     async def works(name: str) -> bool:
@@ -94,7 +152,8 @@ def _probes(checks: Mapping[str, Callable[[], object]], metrics: Metrics) -> API
                 await anyio.to_thread.run_sync(checks[name], abandon_on_cancel=True)
         except (AnalysisError, ModelError, TimeoutError):
             return False
-        return True
+        # A check is small, and can pass where a job's files do not fit.
+        return not (runner and (fault := runner.fault) and _dependency(fault) == name)
 
     async def failing() -> list[str]:
         found = dict(zip(checks, await asyncio.gather(*map(works, checks)), strict=True))

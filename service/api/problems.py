@@ -60,16 +60,17 @@ class ProblemDocument(BaseModel):
 
 
 class Problem(Exception):
-    def __init__(self, code: str, detail: str) -> None:
+    def __init__(self, code: str, detail: str, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(detail)
         self.code = code
+        self._headers = headers
 
-    def response(self, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    def response(self) -> JSONResponse:
         status = STATUS[self.code]
         title = HTTPStatus(status).phrase
         document = ProblemDocument(title=title, status=status, detail=str(self), code=self.code)
         return JSONResponse(
-            document.model_dump(), status, headers or HEADERS.get(status), MEDIA_TYPE
+            document.model_dump(), status, self._headers or HEADERS.get(status), MEDIA_TYPE
         )
 
 
@@ -99,13 +100,15 @@ async def _respond(request: Request, error: Exception) -> JSONResponse:
             return Problem("not_ready", detail).response()
         case RequestValidationError():
             return Problem("bad_field", describe(error)).response()
-        case Problem() | AnalysisError():
+        case Problem():
+            return error.response()
+        case AnalysisError():
             return Problem(error.code, str(error)).response()
         case HTTPException():
             code = {404: "not_found", 405: "method_not_allowed"}.get(
                 error.status_code, "bad_request"
             )
-            return Problem(code, f"{error.detail}. The API is described at /docs.").response(
-                error.headers
-            )
+            return Problem(
+                code, f"{error.detail}. The API is described at /docs.", error.headers
+            ).response()
     raise error

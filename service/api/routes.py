@@ -7,7 +7,7 @@ from service.api.backend import Serving
 from service.api.body import chunks
 from service.api.fields import CONTEXT_SCHEMA, MAX_CONTEXT_MB, UPLOAD_SCHEMA, read_context
 from service.api.intake import analysed, while_connected
-from service.api.node import authorise
+from service.api.node import Owner, authorise
 from service.api.problems import Problem, documented
 from service.api.tickets import Ticket
 from workers.analysis import Analysis, Score
@@ -32,16 +32,16 @@ v1 = APIRouter(prefix="/v1", dependencies=[Depends(authorise)], responses=docume
     responses=documented(400, 408, 413, 415, 422, 429, 500, 503, 504),
     openapi_extra=UPLOAD_SCHEMA,
 )
-async def analyze(request: Request, backend: Serving) -> Response:
+async def analyze(request: Request, backend: Serving, owner: Owner) -> Response:
     """Analyse one video or photo, and wait for the result. With a raw body, give `?fps=`."""
-    return Response(await analysed(request, backend), media_type="application/json")
+    return Response(await analysed(request, backend, owner), media_type="application/json")
 
 
 @v1.post("/score", responses=documented(408, 413, 422, 429), openapi_extra=CONTEXT_SCHEMA)
-async def score(request: Request, backend: Serving) -> Score:
+async def score(request: Request, backend: Serving, owner: Owner) -> Score:
     """Score text, daily behaviour or both, with no video."""
     lanes = backend.score_lanes
-    with lanes.place() as admitted:
+    with lanes.places.hold(owner) as admitted:
         if not admitted:
             raise Problem("busy", "The server has all the texts that it can take.")
         context = read_context(b"".join([each async for each in chunks(request, MAX_CONTEXT_MB)]))

@@ -11,34 +11,46 @@ import anyio
 import psutil
 
 from service.api.problems import Problem
+from service.places import Places
 
 PREFIX = "stresslens-uploads-"
 
 
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """Make this process's private folder, and remove those that killed processes have left."""
+    _remove_abandoned()
+    return tempfile.TemporaryDirectory(prefix=_prefix(psutil.Process()), ignore_cleanup_errors=True)
+
+
 class Spool:
-    def __init__(self, capacity: int, max_mb: float, stored_bytes: Callable[[], int]) -> None:
+    def __init__(
+        self, folder: Path, places: Places, max_mb: float, stored_bytes: Callable[[], int]
+    ) -> None:
         """`stored_bytes` tells how much of `max_mb` the jobs take up."""
-        _remove_abandoned()
-        self._folder = Path(tempfile.mkdtemp(prefix=_prefix(psutil.Process())))
-        self._capacity = capacity
+        self._folder = folder
+        self._places = places
         self._max_mb = max_mb
         self._stored_bytes = stored_bytes
         self._sizes: dict[Path, int] = {}
 
     @asynccontextmanager
-    async def place(self) -> AsyncIterator[Path]:
+    async def place(self, owner: str) -> AsyncIterator[Path]:
         """A path for one upload, which is deleted afterwards whatever happens."""
-        if len(self._sizes) >= self._capacity:
-            raise Problem(
-                "busy", "The server has all the requests that it can hold. Try again soon."
-            )
-        self._sizes[path := self._folder / uuid.uuid4().hex] = 0
-        try:
-            yield path
-        finally:
-            del self._sizes[path]
-            with anyio.CancelScope(shield=True):
-                await anyio.Path(path).unlink(missing_ok=True)
+        with self._places.hold(owner) as admitted:
+            if not admitted:
+                detail = "The server has all the requests that it can hold. Try again soon."
+                raise Problem("busy", detail)
+            self._sizes[path := self._folder / uuid.uuid4().hex] = 0
+            try:
+                yield path
+            finally:
+                await self.free(path)
+                del self._sizes[path]
+
+    async def free(self, path: Path) -> None:
+        self._sizes[path] = 0
+        with anyio.CancelScope(shield=True), suppress(OSError):
+            await anyio.Path(path).unlink()
 
     def expect(self, path: Path, size: int) -> None:
         """Raise unless there is room for this upload to reach `size`. Only `grow` takes it."""
@@ -51,9 +63,6 @@ class Spool:
         self.expect(path, size)
         self._sizes[path] = size
 
-    def close(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
-
 
 def _prefix(process: psutil.Process) -> str:
     """With its start, as a container that restarts gives its server the same process id."""
@@ -61,10 +70,10 @@ def _prefix(process: psutil.Process) -> str:
 
 
 def _remove_abandoned() -> None:
-    """A server that was killed leaves its uploads behind."""
     for folder in Path(tempfile.gettempdir()).glob(f"{PREFIX}*-*"):
         pid = folder.name.removeprefix(PREFIX).partition("-")[0]
         with suppress(psutil.Error, ValueError):
-            if folder.name.startswith(_prefix(psutil.Process(int(pid)))):
+            owner = psutil.Process(int(pid))
+            if folder.name.startswith(_prefix(owner)) and owner.status() != psutil.STATUS_ZOMBIE:
                 continue
         shutil.rmtree(folder, ignore_errors=True)

@@ -22,11 +22,12 @@ async def stream(
         choices = read_fields({"face": face or ""}).choices
         if ticket is None:
             scheme, key = get_authorization_scheme_param(socket.headers.get("authorization"))
-            socket.app.state.keys.admit(key if scheme.lower() == "bearer" else None)
+            await socket.app.state.keys.admit(key if scheme.lower() == "bearer" else None)
         else:
             await backend.tickets.redeem(ticket)
     except (Problem, Unavailable) as error:
-        await socket.send_denial_response(Problem(error.code, str(error)).response())
+        refusal = error if isinstance(error, Problem) else Problem(error.code, str(error))
+        await socket.send_denial_response(refusal.response())
         return
     idle_s = backend.settings.stream_idle_s
     with backend.pool.streams.one_more() if backend.pool else nullcontext():

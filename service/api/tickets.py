@@ -10,10 +10,11 @@ from pydantic import BaseModel, Field
 from service.api.problems import Problem
 
 if TYPE_CHECKING:
-    from workers.queue.cluster import Cluster
+    from workers.queue.redis_queue import RedisQueue
 
 LIFE_S = 30
 MAX_UNUSED = 10_000
+REDIS_PREFIX = "stresslens:ticket:"
 REFUSAL = "The ticket is unknown, used or expired."
 
 
@@ -43,14 +44,16 @@ class Tickets:
 class SharedTickets:
     """In Redis, as the server that takes a stream may not be the one that gave its ticket."""
 
-    def __init__(self, cluster: "Cluster") -> None:
-        self._cluster = cluster
+    def __init__(self, queue: "RedisQueue") -> None:
+        self._queue = queue
 
     async def issue(self) -> Ticket:
         issued = Ticket()
-        await anyio.to_thread.run_sync(self._cluster.leave, f"ticket:{issued.ticket}", LIFE_S)
+        with self._queue.redis() as redis:
+            await anyio.to_thread.run_sync(redis.set, REDIS_PREFIX + issued.ticket, "", LIFE_S)
         return issued
 
     async def redeem(self, ticket: str) -> None:
-        if not await anyio.to_thread.run_sync(self._cluster.take, f"ticket:{ticket}"):
-            raise Problem("unauthorized", REFUSAL)
+        with self._queue.redis() as redis:
+            if not await anyio.to_thread.run_sync(redis.delete, REDIS_PREFIX + ticket):
+                raise Problem("unauthorized", REFUSAL)

@@ -1,5 +1,6 @@
 """Gives each request an id, and counts, times and logs it."""
 
+import asyncio
 import logging
 import re
 import time
@@ -44,6 +45,10 @@ class Watch:
 
         try:
             await self._app(scope, receive, marked)
+        except asyncio.CancelledError:  # The request has outlasted the drain.
+            if not status:
+                problem = Problem("unavailable", "The server is stopping. Send the request again.")
+                await problem.response()(scope, receive, marked)
         except Exception:
             if status:
                 raise

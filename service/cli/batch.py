@@ -2,7 +2,9 @@
 
 import gc
 import sys
+import time
 from contextlib import closing
+from functools import partial
 from io import TextIOWrapper
 from pathlib import Path
 
@@ -10,7 +12,6 @@ from pydantic_core import to_json
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from service.cli.child import Child
 from service.cli.files import gather
 from service.cli.ledger import Ledger, Outputs
 from service.cli.readable import readable
@@ -18,9 +19,12 @@ from service.settings import Settings
 from workers.analysis import Analysis
 from workers.choices import Choices
 from workers.context import Context
+from workers.errors import AnalysisError, TimedOut
+from workers.jobs.analyse import analyse
 from workers.jobs.ingest import Task
 from workers.jobs.overall import Said
-from workers.models import Models, ModelSet
+from workers.jobs.process import WorkerProcess
+from workers.models import ModelError, Models, ModelSet
 
 
 def run_without_video(context: Context, *, as_json: bool) -> None:
@@ -44,7 +48,8 @@ def run(
     settings = Settings.load()
     # All that is loaded stays until the end, where searching it for garbage would take 0.1 s.
     gc.freeze()
-    with closing(Child(settings, with_context=context.given)) as child:
+    load = partial(_load, settings, context.given)
+    with closing(WorkerProcess(load, "fork" if sys.platform == "linux" else "spawn")) as child:
         inputs = gather(paths)
         # A fault in the models ends the run before any output is touched.
         child.ready()
@@ -73,7 +78,12 @@ def run(
     return failures
 
 
-def _attempt(child: Child, task: Task, title: str, timeout_s: float) -> Analysis | str:
+def _load(settings: Settings, with_context: bool) -> Models:
+    models = settings.setup().load()
+    return models.complete() if with_context else models
+
+
+def _attempt(child: WorkerProcess, task: Task, title: str, timeout_s: float) -> Analysis | str:
     """The file's Analysis, or what is wrong with it."""
     # This comes before the progress bar, which runs a thread.
     child.ready()
@@ -84,6 +94,25 @@ def _attempt(child: Child, task: Task, title: str, timeout_s: float) -> Analysis
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as bar:
         row = bar.add_task(title, total=None)
-        return child.analyse(
-            task, lambda done, total: bar.update(row, completed=done, total=total), timeout_s
-        )
+        shown_s, due_s = 0.0, time.monotonic() + timeout_s
+
+        def monitor(done_s: float, total_s: float) -> None:
+            nonlocal shown_s, due_s
+            if done_s != shown_s:
+                shown_s, due_s = done_s, time.monotonic() + timeout_s
+                bar.update(row, completed=done_s, total=total_s)
+            elif time.monotonic() > due_s:
+                raise TimedOut(
+                    f"The analysis was stopped, as it made no progress for {timeout_s:g} s."
+                )
+
+        try:
+            analysis = child.run(partial(analyse, task), monitor)
+        except AnalysisError as error:
+            return str(error)
+        except OSError as error:
+            return f"{error.strerror}."
+        except (RuntimeError, ModelError) as error:  # One file must not end a run of thousands.
+            return f"StressLens failed on this file: {error}"
+        bar.update(row, completed=1, total=1)
+        return analysis

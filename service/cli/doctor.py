@@ -73,20 +73,20 @@ def _packages() -> Iterator[Finding]:
 
 def _dependencies(settings: Settings) -> Iterator[Finding]:
     from workers.errors import Unavailable
-    from workers.queue.cluster import Cluster
+    from workers.queue.redis_queue import RedisQueue
     from workers.queue.store import open_store
 
     def finding(topic: str, check: Callable[[], None], text: str) -> Finding:
         try:
             check()
         except Unavailable as error:
-            return Finding(topic, str(error.__cause__).partition("\n")[0], ok=False)
+            return Finding(topic, str(error.__cause__ or error).partition("\n")[0], ok=False)
         return Finding(topic, text)
 
     kept = f"{settings.store_url} keeps results for {settings.job_ttl_s / 3600:g} hours"
     yield finding("store", lambda: open_store(settings.store_url).check(), kept)
     if url := settings.redis_url:
-        yield finding("redis", Cluster(url.get_secret_value()).check, "takes writes")
+        yield finding("redis", RedisQueue(url.get_secret_value()).check, "takes writes")
 
 
 def _runtime(settings: Settings) -> Iterator[Finding]:

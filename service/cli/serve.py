@@ -3,16 +3,18 @@
 import ipaddress
 import math
 import socket
+from contextlib import suppress
 
 import uvicorn
 
 from service.api.app import create_app
 from service.api.node import Parts
+from service.api.server import Server
 from service.api.worker import create_worker
 from service.logs import start_logging
 from service.settings import Settings, SettingsError
 from service.stream.messages import MAX_FRAME_BYTES
-from workers.queue.work import Stage
+from workers.queue.base import Stage
 
 
 def run(host: str, port: int, *, no_auth: bool, stage: Stage | None = None) -> None:
@@ -29,7 +31,7 @@ def run(host: str, port: int, *, no_auth: bool, stage: Stage | None = None) -> N
     start_logging()
     parts = Parts.of(settings)
     app = create_worker(parts, stage) if stage else create_app(parts)
-    uvicorn.run(
+    config = uvicorn.Config(
         app,
         host=host,
         port=port,
@@ -42,6 +44,11 @@ def run(host: str, port: int, *, no_auth: bool, stage: Stage | None = None) -> N
         # Images are compressed already.
         ws_per_message_deflate=False,
     )
+    server = Server(config, parts.stopping)
+    with suppress(KeyboardInterrupt):
+        server.run()
+    if not server.started:
+        raise SystemExit(1)
 
 
 def _is_loopback(host: str) -> bool:

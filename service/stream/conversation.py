@@ -62,7 +62,7 @@ class Conversation:
 
     async def run(self) -> None:
         try:
-            with self._lanes.place() as admitted:
+            with self._lanes.places.hold() as admitted:
                 await self._socket.accept()
                 if not admitted:
                     await self._refuse()

@@ -3,15 +3,26 @@
 import asyncio
 import os
 import shutil
+import socket
 import tempfile
+import time
+from contextlib import ExitStack
+from functools import partial
+from threading import Thread
 
 import psutil
 import pytest
+import uvicorn
+from hypothesis import given
+from hypothesis import strategies as st
+from starlette.responses import Response
 
-from benchmarks.server import serving
+from benchmarks.server import free_port, serving
 from models_onnx.folder import SHIPPED
 from service.api import body, spool
 from service.api.problems import Problem
+from service.api.server import Server
+from service.places import Places
 from tests.jobs.calls import submit
 from tests.media import astronaut, write_video
 from tests.service.calls import eventually, post, problem, stresslens
@@ -80,6 +91,58 @@ def test_each_key_has_its_own_rate():
         assert server.client.get("/readyz").is_success
 
 
+def test_one_keys_stalled_uploads_do_not_shut_out_another(clip):
+    ann, bob = ({"Authorization": f"Bearer {key}"} for key in ("ann", "bob"))
+    settings = {"API_KEYS": "ann,bob", "MAX_REQUESTS": "2", "WORKERS": "1"}
+    with (
+        serving(**{f"STRESSLENS_{k}": v for k, v in settings.items()}) as server,
+        ExitStack() as stack,
+    ):
+        for path, sent in (("/v1/analyze", clip.read_bytes()), ("/v1/score", '{"text": "Fine."}')):
+            head = f"POST {path} HTTP/1.1\r\nAuthorization: Bearer ann\r\nContent-Length: 9"
+            send = partial(server.client.post, path, content=sent)
+            for _ in range(4):
+                stack.enter_context(raw_request(server.client.base_url.port, head))
+                last = send(headers=ann)
+            assert (last.status_code, send(headers=bob).status_code) == (429, 200)
+
+
+@given(st.integers(1, 9), st.lists(st.sampled_from("abc"), max_size=40))
+def test_places_stay_under_twice_their_number_and_every_key_gets_one(capacity, callers):
+    places = Places(capacity, keys=3)
+    with ExitStack() as stack:
+        admitted = [key for key in callers if stack.enter_context(places.hold(key))]
+    assert set(admitted) == set(callers)
+    assert min(capacity, len(callers)) <= len(admitted) <= max(2 * capacity, capacity + 2)
+
+
+def raw_request(port, head):
+    connection = socket.create_connection(("127.0.0.1", port))
+    connection.sendall(f"{head}\r\nHost: localhost\r\n\r\n".encode())
+    return connection
+
+
+def test_a_client_that_stops_reading_is_dropped_and_a_slow_one_is_not(monkeypatch):
+    monkeypatch.setattr("service.api.server.IDLE_TIMEOUT_S", 1)
+    app = Response(bytes(size := 40_000_000))
+    config = uvicorn.Config(app, port=(port := free_port()), lifespan="off", log_config=None)
+    server = Server(config, asyncio.Event())
+    (thread := Thread(target=server.run)).start()
+    try:
+        eventually(lambda: server.started)
+        head = "GET / HTTP/1.1\r\nConnection: close"
+        with raw_request(port, head), raw_request(port, head) as slow:
+            received = 0
+            while chunk := slow.recv(1_000_000, socket.MSG_WAITALL):
+                received += len(chunk)
+                time.sleep(0.07)
+            assert received > size
+            eventually(lambda: not server.server_state.connections)
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
 def test_the_disk_in_use_is_capped_and_freed(long_clip):
     size = long_clip.stat().st_size
     with serving(STRESSLENS_MAX_DISK_MB=str(1.5 * size / 1e6), STRESSLENS_WORKERS="1") as server:
@@ -136,9 +199,8 @@ def test_a_trickle_or_a_silence_loses_its_place(monkeypatch, gap_s):
 def test_uploads_of_an_earlier_process_with_this_id_are_cleared(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     (stale := tmp_path / f"{spool.PREFIX}{os.getpid()}-999999999-x").mkdir()
-    for _ in range(2):
-        spool.Spool(1, 1, int)
-    assert (stale.exists(), len(list(tmp_path.iterdir()))) == (False, 2)
+    with spool.scratch_folder(), spool.scratch_folder():
+        assert (stale.exists(), len(list(tmp_path.iterdir()))) == (False, 2)
 
 
 def test_onnx_runtime_keeps_no_telemetry(clip, tmp_path, monkeypatch):

@@ -1,4 +1,5 @@
 import json
+from contextlib import suppress
 
 import psutil
 
@@ -18,8 +19,9 @@ def state(server, job, headers=None):
 
 
 def ended(server, job, headers=None):
-    eventually(lambda: state(server, job, headers)["status"] in ("done", "failed"))
-    return state(server, job, headers)
+    found = state(server, f"{job}?wait=60", headers)
+    assert found["status"] in ("done", "failed")
+    return found
 
 
 def under_way(server, job):
@@ -27,9 +29,14 @@ def under_way(server, job):
 
 
 def names(store):
-    """The last part of every name in the store."""
-    found = (name for part in ("jobs", "work") for name in store.listing(part))
+    """The last part of every name in the store, except the file of a readiness check."""
+    found = (name for part in ("jobs", "work") for name in store.files(part) if "probe" not in name)
     return sorted(name.rpartition("/")[2] for name in found)
+
+
+def not_ready(server):
+    """Wait until /readyz fails, and return what it says."""
+    return eventually(lambda: server.client.get("/readyz").json().get("detail"))
 
 
 def metric(server, series):
@@ -45,7 +52,10 @@ def log_lines(folder):
 
 
 def stop(server):
-    server.process.terminate()
+    """As systemd does, this signals every process of the service."""
+    for process in (*server.process.children(), server.process):
+        with suppress(psutil.NoSuchProcess):
+            process.terminate()
     eventually(lambda: server.process.status() == psutil.STATUS_ZOMBIE)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from redis import Redis
 
 from benchmarks.server import free_port, redis_server, serving
 from tests.deploy.programs import answers, program, running
@@ -63,6 +64,10 @@ class Cluster:
 
     def start_redis(self):
         self._redis = self._stack.enter_context(redis_server(self._folder, self._port))
+
+    def keys(self, *patterns):
+        with Redis("127.0.0.1", self._port) as redis:
+            return [key for pattern in patterns for key in redis.keys(pattern)]
 
     def kill_redis(self):
         self._redis.kill()

@@ -60,7 +60,7 @@ def test_a_job_belongs_to_its_key_and_lists_are_paged(start, store, clip):
     listed = first["jobs"] + second["jobs"]
     assert [f"/v1/jobs/{each['id']}" for each in listed] == jobs[::-1]
     assert (second["next"], "result" in listed[0]) == (None, False)
-    assert not any("ann" in name for name in store.listing("jobs"))
+    assert not any("ann" in name for name in store.files("jobs"))
 
 
 def test_a_full_queue_refuses_and_deleting_stops_the_work(start, store, long_clip, clip):
@@ -103,6 +103,6 @@ def test_jobs_survive_a_restart(start, long_clip, clip, gently, tmp_path):
         lines = log_lines(tmp_path)
         return [line["message"] for line in lines if line.get("job") == running[-32:]]
 
-    # A job that was handed back loses none of its attempts.
-    assert eventually(lambda: attempts()[1:]) == [f"Attempt {1 if gently else 2} has started."]
+    # Neither a restart nor a kill is the file's doing, so neither uses up an attempt.
+    assert eventually(lambda: attempts()[1:]) == ["Attempt 1 has started."]
     server.client.delete(running)

@@ -1,15 +1,24 @@
 """Jobs through real Redis and real workers."""
 
 import json
-import shutil
-import time
-from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from tests.jobs.calls import KEPT, ended, log_lines, metric, names, state, stop, submit, under_way
+from tests.jobs.calls import (
+    KEPT,
+    ended,
+    log_lines,
+    metric,
+    names,
+    not_ready,
+    state,
+    stop,
+    submit,
+    under_way,
+)
 from tests.media import CARPHONE, ROOT, astronaut, man, scenery, write_photo, write_video
 from tests.service.calls import eventually, post, problem, stresslens
 
@@ -39,72 +48,44 @@ def test_results_equal_those_of_a_single_process(cluster, store, server, tmp_pat
     assert names(store) == []
     traced = {each.get("stage") for each in log_lines(tmp_path) if "trace-1" in each.values()}
     assert traced == {None, "ingest", "score"}
+    assert all(each["request_id"] for each in log_lines(tmp_path) if "job" in each)
     for file in (tmp_path / "log", *tmp_path.glob("appendonlydir/*")):
         assert b"worrying" not in file.read_bytes()
 
 
-def test_thirty_jobs_end_once_while_everything_is_killed(cluster, store, server, tmp_path):
-    files = [
-        write_video(tmp_path / f"{count}.mp4", [face] * count)
-        for face, count in ((astronaut(), 90), (man(), 120), (scenery(), 150))
-    ]
-    expected = [post(server, file).json() for file in files]
-    api, jobs = cluster.start(), []
-    workers = {role: [cluster.start(role), cluster.start(role)] for role in ("ingest", "score")}
-
-    def add(count):
-        for _ in range(count):
-            jobs.append(submit(api, files[len(jobs) % 3]))
-
-    def kill_in_mid_job(role):
-        def busy():
-            for each in workers[role]:
-                (child,) = each.workers()
-                if child.cpu_percent(0.02) > 0:
-                    return each
-            return None
-
-        victim = eventually(busy)
-        victim.process.kill()
-        workers[role].remove(victim)
-        workers[role].append(cluster.start(role))
-
-    for role in ("ingest", "score"):
-        add(6)
-        kill_in_mid_job(role)
-    add(6)
-    cluster.kill_redis()
-    for path in ("/v1/jobs", "/v1/analyze"):
-        problem(api.client.post(path, content=b"video"), 503, "unavailable")
-    for each in (api, *workers["ingest"], *workers["score"]):
-        assert "redis" in problem(each.client.get("/readyz"), 503, "not_ready")
-        assert each.client.get("/healthz").is_success
-    assert metric(api, 'dependency_up{dependency="redis"}') == 0
-    assert state(api, jobs[0])
-    time.sleep(2)
-    cluster.start_redis()
-    add(6)
-    api.process.kill()
-    api = cluster.start()
-    add(6)
-    kill_in_mid_job("ingest")
-
-    for number, job in enumerate(jobs):
-        assert ended(api, job)["result"] == expected[number % 3]
-    eventually(lambda: names(store) == sorted(KEPT * 30))
-    lines = log_lines(tmp_path)
-    assert set(Counter(each["job"] for each in lines if "outcome" in each).values()) == {1}
-    assert any(each["message"] == "Attempt 2 has started." for each in lines)
-
-
-def test_jobs_outlive_a_redis_that_loses_everything(cluster, clip, tmp_path):
-    api = cluster.start()
+def test_without_redis_new_work_is_refused_and_results_are_still_read(cluster, clip):
+    api, ingest = cluster.start(API_KEYS="key"), cluster.start("ingest")
+    api.client.headers["Authorization"] = "Bearer key"
     job = submit(api, clip)
     cluster.kill_redis()
-    shutil.rmtree(tmp_path / "appendonlydir")
-    cluster.start_redis()
-    cluster.start("ingest"), cluster.start("score")
-    assert ended(api, job)["status"] == "done"
+    for path in ("/v1/jobs", "/v1/analyze", "/v1/stream/tickets"):
+        problem(api.client.post(path, content=b"video"), 503, "unavailable")
+    for each in (api, ingest):
+        assert "redis" in not_ready(each)
+        assert each.client.get("/healthz").is_success
+    assert metric(api, 'dependency_up{dependency="redis"}') == 0
+    assert state(api, job)["error"] is None
+
+
+def test_waiting_callers_go_first_are_limited_and_leave_nothing(cluster, store, clip, tmp_path):
+    api = cluster.start(MAX_REQUESTS="2", MAX_JOBS="6")
+    jobs = [submit(api, clip) for _ in range(6)]
+    with ThreadPoolExecutor(2) as threads:
+        callers = [threads.submit(post, api, clip) for _ in range(2)]
+        eventually(lambda: names(store).count("order.json") == 8)
+        problem(post(api, clip), 429, "busy")
+        workers = [cluster.start(role) for role in ("score", "ingest")]
+        assert all(caller.result().is_success for caller in callers)
+        assert all(ended(api, job)["status"] == "done" for job in jobs)
+        ends = [f"/v1/jobs/{each['job']}" for each in log_lines(tmp_path) if "outcome" in each]
+        assert ends[2:] == jobs
+
+        stop(workers[1])
+        threads.submit(post, api, clip)
+        eventually(lambda: "order.json" in names(store))
+        api.process.kill()
+    cluster.start()
+    eventually(lambda: names(store) == sorted(KEPT * 6))
 
 
 def test_a_job_that_keeps_killing_its_worker_fails_with_a_reason(cluster, store, long_clip):
@@ -148,14 +129,19 @@ def test_a_job_that_outlasts_the_drain_goes_to_another_worker(cluster, long_clip
     api.client.delete(job)
 
 
-def test_a_ticket_opens_one_stream_on_any_server(cluster):
-    first, second = (cluster.start(API_KEYS="key") for _ in range(2))
-    issued = first.client.post("/v1/stream/tickets", headers={"Authorization": "Bearer key"})
+def test_servers_share_tickets_and_the_rate_limit(cluster):
+    first, second = (cluster.start(API_KEYS="key", RATE_PER_MIN="2") for _ in range(2))
+    issued = first.client.post(
+        "/v1/stream/tickets", headers=(key := {"Authorization": "Bearer key"})
+    )
     query = f"?ticket={issued.json()['ticket']}"
     with connect(second.stream_url + query, proxy=None) as socket:
         assert json.loads(socket.recv(60))["type"] == "ready"
     with pytest.raises(InvalidStatus, match="401"):
         connect(first.stream_url + query, proxy=None)
+    assert second.client.get("/v1/jobs", headers=key).is_success
+    problem(refused := first.client.get("/v1/jobs", headers=key), 429, "rate_limited")
+    assert 5 < int(refused.headers["retry-after"]) <= 60
 
 
 @pytest.mark.parametrize(

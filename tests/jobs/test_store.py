@@ -3,10 +3,15 @@
 import os
 import shutil
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
+from unittest.mock import Mock
 
+import httpx
 import numpy as np
 import pytest
 from hypothesis import given
@@ -17,14 +22,14 @@ from tests.service.calls import eventually
 from workers.context import Context
 from workers.errors import Unavailable
 from workers.ingest.observation import AlignedFace, Scene, Unusable
+from workers.jobs import windows
 from workers.queue import jobs as jobs_module
-from workers.queue import windows
-from workers.queue.jobs import Jobs
-from workers.queue.records import Failure, Key, Order
+from workers.queue.jobs import JobStore
+from workers.queue.records import Failure, JobKey, JobRequest
 from workers.queue.store import open_store
 
 both = pytest.mark.parametrize("store_url", ["folder", "s3"], indirect=True)
-ORDER = Order(source="a.mp4", fps=10, max_duration_s=60, context=Context(text="marmalade"))
+REQUEST = JobRequest(source="a.mp4", fps=10, max_duration_s=60, context=Context(text="marmalade"))
 
 
 class Killed(BaseException):
@@ -48,44 +53,76 @@ class Dying:
 def add(tmp_path):
     def added(jobs):
         (video := tmp_path / "video").write_bytes(b"pixels")
-        return jobs.add("anyone", video, ORDER).key
+        jobs.add(key := JobKey.new("anyone"), video, REQUEST)
+        return key
 
     return added
 
 
+def finish(jobs, key):
+    ended_here = jobs.end(key, b"{}")
+    jobs.tidy(key)
+    return ended_here
+
+
+def sweep(jobs):
+    return list(jobs.sweep(lambda key: False)[0])
+
+
 @both
-def test_a_job_ends_once(store, add):
-    key = add(jobs := Jobs(store, 60))
-    with store.as_file(f"{key.work}/video") as video:
-        assert video.read_bytes() == video.read_bytes() == b"pixels"
-    assert jobs.end(key, b"{}")
+def test_a_job_ends_once(store, add, tmp_path):
+    key = add(jobs := JobStore(store, 60))
+    video = store.download(f"{key.work}/video", tmp_path / "copy")
+    with video.open("rb") as first, video.open("rb") as second:
+        assert first.read() == second.read() == b"pixels"
+    assert finish(jobs, key)
     assert not jobs.end(key, Failure(code="timed_out", message="Late."))
     assert (jobs.status(key).status, names(store)) == ("done", KEPT)
 
 
 def test_of_many_who_create_a_name_one_wins(store):
     with ThreadPoolExecutor(8) as threads:
-        assert sum(threads.map(lambda n: store.create("work/a", b"%d" % n), range(64))) == 1
+        wins = threads.map(lambda n: store.write("work/a", b"%d" % n, once=True), range(64))
+    assert sum(wins) == 1
 
 
 @both
 def test_a_result_that_comes_after_an_erasure_is_not_kept(store, add):
-    key = add(jobs := Jobs(store, 60))
+    key = add(jobs := JobStore(store, 60))
+    assert jobs.status(key).is_open
     jobs.erase(key)
-    assert not jobs.end(key, b"{}")
-    assert names(store) == []
+    finish(jobs, key)
+    assert (jobs.status(key), names(store)) == (None, [])
 
 
 @both
 def test_pages_hold_each_job_once_and_the_newest_first(store, add):
-    jobs, keys = Jobs(store, 60), []
+    jobs, ids = JobStore(store, 60), []
     for _ in range(5):
-        jobs.end(key := add(jobs), b"{}")
-        keys.insert(0, key)
+        finish(jobs, key := add(jobs))
+        ids.insert(0, key.id)
         time.sleep(0.002)
-    assert jobs.keys("anyone", "", 3) == keys[:3]
-    assert jobs.keys("anyone", keys[2].id, 3) == keys[3:]
-    assert jobs.keys("any", "", 3) == []
+    first, following = jobs.page("anyone", "", 3)
+    second, last = jobs.page("anyone", following, 3)
+    assert ([each.id for each in first + second], len(first), last) == (ids, 3, None)
+    assert jobs.page("any", "", 3) == ([], None)
+
+
+def test_a_page_takes_two_listings_and_reads_each_job_once(store, add):
+    for _ in range(20):
+        finish(jobs := JobStore(store, 60), add(jobs))
+    jobs = JobStore(counted := Mock(wraps=store), 60)
+    for _ in range(2):
+        assert len(jobs.page("anyone", "", 200)[0]) == 20
+    assert Counter(call[0] for call in counted.method_calls) == {"scan": 4, "read": 20}
+
+
+def test_a_stale_not_found_as_on_nfs_does_not_lose_a_finished_job(store, add, monkeypatch):
+    finish(jobs := JobStore(store, 60), key := add(jobs))
+    with monkeypatch.context() as nfs, pytest.raises(Unavailable):
+        nfs.setattr(store, "read", lambda name: None)
+        JobStore(store, 60).status(key)
+    assert (jobs.status(key).status, names(store)) == ("done", KEPT)
 
 
 @pytest.mark.parametrize("calls", range(14))
@@ -93,16 +130,14 @@ def test_a_death_between_any_two_steps_leaves_a_whole_job_or_nothing(
     store, add, calls, monkeypatch
 ):
     monkeypatch.setattr(jobs_module, "ARRIVAL_S", -1)
-    monkeypatch.setattr(jobs_module, "SETTLED_S", -1)
-    dying, jobs = Jobs(Dying(store, calls), 60), Jobs(store, 60)
+    dying, jobs = JobStore(Dying(store, calls), 60), JobStore(store, 60)
     accepted = erasing = None
     with pytest.raises(Killed):
-        dying.end(accepted := add(dying), b"{}")
+        finish(dying, accepted := add(dying))
         dying.erase(erasing := accepted)
         raise Killed
-    for work in jobs.open():
-        jobs.end(work.key, b"{}")
-    jobs.expire()
+    for key in sweep(jobs):
+        finish(jobs, key)
     if erasing and not jobs.status(erasing):
         assert names(store) == []
     else:
@@ -110,17 +145,17 @@ def test_a_death_between_any_two_steps_leaves_a_whole_job_or_nothing(
 
 
 def test_upkeep_spares_an_upload_that_is_arriving_and_files_that_are_not_ours(store, store_url):
-    key = Key.new("anyone")
+    key = JobKey.new("anyone")
     files = [f"{key.work}/arriving#1", f"{key.kept}/job.json#1", "work/a/b/c", "jobs/notes.txt"]
     for file in (Path(store_url, name) for name in files):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.touch()
-    jobs = Jobs(store, 1)
-    assert jobs.open() == []
-    jobs.expire()
+    jobs = JobStore(store, 1)
+    assert sweep(jobs) == []
     assert len(names(store)) == 4
-    os.utime(Path(store_url, files[0]), (0, 0))
-    jobs.open()
+    for name in files:
+        os.utime(Path(store_url, name), (0, 0))
+    sweep(jobs)
     assert names(store) == ["c", "notes.txt"]
 
 
@@ -132,6 +167,36 @@ def test_a_new_folder_is_private(store, store_url):
 def test_a_missing_bucket_is_a_fault(store_url):
     with pytest.raises(Unavailable):
         open_store("s3://missing/a").check()
+
+
+@pytest.mark.parametrize("store_url", ["s3"], indirect=True)
+@pytest.mark.parametrize("refused", ["PUT", "GET", "POST"])
+def test_the_check_fails_unless_it_may_write_read_and_delete(store_url, s3, refused, monkeypatch):
+    class Gate(BaseHTTPRequestHandler):
+        """Passes requests on to the bucket. S3 deletes with a POST."""
+
+        def forward(self):
+            body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            answer = httpx.Response(403, content=b"AccessDenied")
+            if self.command != refused:
+                sent = {"content": body, "headers": dict(self.headers), "trust_env": False}
+                answer = httpx.request(self.command, s3 + self.path, **sent)
+            self.send_response(answer.status_code)
+            for header in answer.headers.items():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(answer.content)
+
+        do_GET = do_PUT = do_POST = do_DELETE = forward
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Gate) as gate:
+        Thread(target=gate.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{gate.server_port}")
+        with pytest.raises(Unavailable):
+            open_store(store_url).check()
+        refused = None
+        open_store(store_url).check()
+        gate.shutdown()
 
 
 def test_format_1_opens_and_its_open_jobs_end(start, store_url):

@@ -62,7 +62,7 @@ def test_a_crash_fails_one_request(small, long_clip, clip, spool):
 def test_a_worker_that_dies_while_idle_is_replaced(small, clip):
     (worker,) = small.workers()
     worker.kill()
-    eventually(lambda: not worker.is_running())
+    eventually(lambda: gone(worker) and worker.num_threads() == 1)
     assert post(small, clip).is_success
 
 

@@ -12,7 +12,7 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
-from workers.errors import NoSuchTrack, NotAVideo
+from workers.errors import NoSuchTrack, NotAVideo, is_system_fault
 from workers.ingest.mpegts import layout_changes
 
 VIDEO_FORMATS = (
@@ -96,6 +96,8 @@ def _open(file: "_ByteRange", format_name: str | None) -> InputContainer:
     try:
         return av.open(file, "r", format_name, options=OPTIONS, metadata_errors="replace")
     except (av.FFmpegError, OSError) as error:
+        if is_system_fault(error):
+            raise
         raise NotAVideo(
             "The file is not a video or photo in a known format, or was cut off before its "
             "index. MP4, MOV, WebM, MKV, AVI, JPEG, PNG and HEIC all work."

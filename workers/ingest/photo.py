@@ -11,7 +11,7 @@ import numpy as np
 from PIL import ExifTags, Image
 from PIL.JpegImagePlugin import JpegImageFile
 
-from workers.errors import AnalysisError, TooManyPixels
+from workers.errors import AnalysisError, TooManyPixels, is_system_fault
 from workers.ingest.display import UPRIGHT, Display, Turn
 from workers.ingest.icc import converted, rgb_conversion
 from workers.ingest.jpeg import decode_jpeg, is_ordinary
@@ -57,6 +57,8 @@ def opened(file: BinaryIO, format_name: str, max_pixels: int) -> Iterator[Image.
     except AnalysisError:
         raise
     except Exception as error:  # Pillow's parsers raise errors of a dozen kinds on damaged data.
+        if is_system_fault(error):
+            raise
         raise DamagedImage from error
 
 

@@ -1,112 +1,110 @@
-"""Warm worker processes, so that a file which hangs or crashes the decoder costs one request."""
+"""A pool of warm worker processes. Steps run in the order in which they are submitted."""
 
 import asyncio
-import multiprocessing
+import atexit
 import threading
+import time
 from array import array
 from collections import defaultdict
-from collections.abc import Callable
-from concurrent.futures import Future
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from queue import SimpleQueue
 from typing import TypeVar
 
-from pebble import ProcessExpired, ProcessPool
-
-from workers.errors import CRASHED, TimedOut, WorkerCrashed
+from workers.errors import Interrupted, TimedOut
 from workers.jobs.courtesy import Courtesy, OpenStreams
-from workers.jobs.parent import exit_with_parent
+from workers.jobs.ingest import Progress
+from workers.jobs.process import Monitor, Step, WorkerProcess
 from workers.metrics import Metrics
-from workers.models import ModelError, Models, Setup
+from workers.models import Models, Setup
 
 T = TypeVar("T")
-Step = Callable[[Models], T]
 Timings = dict[str, "array[float]"]
 
 
 class Pool:
-    """May be shared between threads."""
+    """May be shared between threads. Without `with_context`, the text model is not loaded ahead."""
 
-    def __init__(self, setup: Setup, workers: int, timeout_s: float, metrics: Metrics) -> None:
+    def __init__(
+        self, setup: Setup, workers: int, timeout_s: float, metrics: Metrics, *, with_context: bool
+    ) -> None:
         self.workers = workers
         self.streams = OpenStreams()
-        self._setup = setup
         self._timeout_s = timeout_s
         self._metrics = metrics
-        self._lock = threading.Lock()
-        self._pool: ProcessPool | None = None
+        self._closed = False
+        self._threads = ThreadPoolExecutor(workers, "pool")
+        load = partial(_load, setup, self.streams, with_context)
+        self._processes = [WorkerProcess(load, "spawn") for _ in range(workers)]
+        self._idle: SimpleQueue[WorkerProcess] = SimpleQueue()
+        for process in self._processes:
+            self._idle.put(process)
+        # Python waits for child processes as it exits.
+        atexit.register(self.close)
 
-    def ready(self) -> ProcessPool:
-        """Return once the workers have loaded the models, or raise what stopped them."""
-        with self._lock:
-            # Pebble replaces a worker that dies on a task, but gives up if one dies while idle.
-            if self._pool and self._pool.active:
-                return self._pool
-            self.close()
-            # Forking would copy the server's threads and sockets.
-            context = multiprocessing.get_context("spawn")
-            pool = ProcessPool(self.workers, 0, _start_worker, (self._setup, self.streams), context)
-            try:
-                for load in [pool.schedule(_load) for _ in range(self.workers)]:
-                    self.result(load)
-            except BaseException:
-                _close(pool)
-                raise
-            self._pool = pool
-            return pool
+    def ready(self) -> None:
+        """Return once every process has loaded the models, or raise what stopped one."""
+        for process in self._processes:
+            process.ready()
 
-    def start(self, step: Step[T]) -> Future[tuple[T, Timings]]:
-        """`step` must be picklable. Cancelling the future stops the work."""
-        return self.ready().schedule(_run, (step,), timeout=self._timeout_s)
-
-    def result(self, future: Future[tuple[T, Timings]]) -> T:
-        try:
-            value, timings = future.result()
-        except TimeoutError as error:
-            raise TimedOut(f"The analysis was stopped after {self._timeout_s:g} s.") from error
-        except (ProcessExpired, BrokenProcessPool) as error:
-            raise WorkerCrashed(CRASHED) from error
-        for model, runs in timings.items():
-            self._metrics.ran(model, *runs)
-        return value
+    def submit(self, step: Step[T], monitor: Monitor = lambda done_s, total_s: None) -> Future[T]:
+        return self._threads.submit(self._run, step, monitor)
 
     async def run(self, step: Step[T]) -> T:
-        await asyncio.to_thread(self.ready)
-        future = self.start(step)
-        with suppress(Exception):  # `result` raises it.
-            await asyncio.wrap_future(future)
-        return await asyncio.to_thread(self.result, future)
+        """Cancelling this stops the step."""
+        cancelled = threading.Event()
+
+        def monitor(done_s: float, total_s: float) -> None:
+            if cancelled.is_set():
+                raise Interrupted
+
+        try:
+            return await asyncio.wrap_future(self.submit(step, monitor))
+        finally:
+            cancelled.set()
 
     def close(self) -> None:
-        if pool := self._pool:
-            self._pool = None
-            _close(pool)
+        self._closed = True
+        self._threads.shutdown(cancel_futures=True)
+        for process in self._processes:
+            process.close()
+        atexit.unregister(self.close)
 
+    def _run(self, step: Step[T], monitor: Monitor) -> T:
+        process, spent_s, last_s = self._idle.get(), 0.0, time.monotonic()
 
-def _close(pool: ProcessPool) -> None:
-    pool.stop()  # type: ignore[no-untyped-call]
-    pool.join()
+        def with_timeout(done_s: float, total_s: float) -> None:
+            nonlocal spent_s, last_s
+            # A long gap means that this machine stood still, which is not the file's doing.
+            spent_s += min(time.monotonic() - last_s, 1)
+            last_s = time.monotonic()
+            if self._closed:
+                raise Interrupted
+            if spent_s > self._timeout_s:
+                raise TimedOut(f"The analysis was stopped after {self._timeout_s:g} s.")
+            monitor(done_s, total_s)
+
+        try:
+            value, timings = process.run(partial(_timed, step), with_timeout)
+        finally:
+            if not self._closed:
+                with suppress(OSError):  # `ready` tries again, and reports it.
+                    process.start()
+            self._idle.put(process)
+        for model, runs_s in timings.items():
+            self._metrics.ran(model, *runs_s)
+        return value
 
 
 class _Worker:
     """What a worker process keeps between steps."""
 
-    setup: Setup
     streams: OpenStreams
     courtesy: Courtesy
-    loaded: Models | None = None
+    timings: Timings
 
-    def __init__(self) -> None:
-        self.timings: Timings = defaultdict(lambda: array("f"))
-
-    def models(self) -> Models:
-        if not self.loaded:
-            self.setup.models.verify()
-            self.loaded = self.setup.load(self._after_a_run)
-        return self.loaded
-
-    def _after_a_run(self, model: str, run_s: float) -> None:
+    def after_a_run(self, model: str, run_s: float) -> None:
         self.timings[model].append(run_s)
         self.courtesy.give_way()
 
@@ -114,19 +112,16 @@ class _Worker:
 _WORKER = _Worker()
 
 
-def _start_worker(setup: Setup, streams: OpenStreams) -> None:
-    exit_with_parent()
-    _WORKER.setup, _WORKER.streams = setup, streams
-    # Pebble gives up on a pool whose initialiser raises, and loses the cause. A step reports it.
-    with suppress(ModelError):
-        _WORKER.models()
+def _load(setup: Setup, streams: OpenStreams, with_context: bool) -> Models:
+    _WORKER.streams = streams
+    try:
+        return setup.load(_WORKER.after_a_run).complete(with_context=with_context)
+    finally:
+        # This comes last, so that no file can change between being checked and being loaded.
+        setup.models.verify()
 
 
-def _load() -> tuple[None, Timings]:
-    return _run(lambda models: None)
-
-
-def _run(step: Step[T]) -> tuple[T, Timings]:
-    _WORKER.timings.clear()
+def _timed(step: Step[T], models: Models, progress: Progress) -> tuple[T, Timings]:
+    _WORKER.timings = defaultdict(lambda: array("f"))
     _WORKER.courtesy = Courtesy(_WORKER.streams)
-    return _WORKER.courtesy.run(partial(step, _WORKER.models())), dict(_WORKER.timings)
+    return _WORKER.courtesy.run(partial(step, models, progress)), dict(_WORKER.timings)

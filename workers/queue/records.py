@@ -14,25 +14,34 @@ from workers.choices import Choices
 from workers.context import Context
 from workers.jobs.ingest import Facts, Task
 
-# In `jobs/OWNER/ID`, until the job is erased.
-JOB, RESULT, END = "job.json", "result.json", "end.json"
-# In `work/OWNER/ID`, while it is open. ARRIVING is written first, and ORDER last.
-ARRIVING, VIDEO, ORDER = "arriving", "video", "order.json"
-INGESTED, PROGRESS = "ingested.json", "progress"
+# These are in `jobs/OWNER/ID` until the job is erased.
+JOB, RESULT, OUTCOME = "job.json", "result.json", "end.json"
+# These are in `work/OWNER/ID` while it is open.
+VIDEO, REQUEST, INGESTED = "video", "order.json", "ingested.json"
 
 ID = re.compile(r"[0-9a-f]{32}")
 OWNER = re.compile(r"[0-9a-z]+")
+# The owner of the jobs behind a cluster's /v1/analyze, whose callers are waiting.
+WAITING = "waiting"
+# This process, in the ids that it makes.
+SERVER_ID = secrets.token_hex(4)
 
 
-@dataclass(frozen=True, order=True)
-class Key:
+@dataclass(frozen=True)
+class JobKey:
     owner: str
     id: str
 
     @classmethod
     def new(cls, owner: str) -> Self:
         """Ids count down with time, as a bucket lists in one order and the newest come first."""
-        return cls(owner, f"{2**48 - time.time_ns() // 1_000_000:012x}{secrets.token_hex(10)}")
+        return cls(
+            owner, f"{2**48 - time.time_ns() // 10**6:012x}{SERVER_ID}{secrets.token_hex(6)}"
+        )
+
+    @property
+    def server_id(self) -> str:
+        return self.id[12:20]
 
     @property
     def valid(self) -> bool:
@@ -56,13 +65,13 @@ class Record(BaseModel):
         return self.model_dump_json().encode()
 
 
-class Job(Record):
+class JobRecord(Record):
     source: str
     created_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
 
 
-class Order(Record):
-    """What to do with the video. It holds the user's text, so it goes when the job ends."""
+class JobRequest(Record):
+    """What to do with the video. It holds the user's text, so it is erased when the job ends."""
 
     source: str
     fps: float
@@ -85,6 +94,8 @@ class Failure(BaseModel):
     message: str
 
 
-class End(Record):
+class JobOutcome(Record):
     error: Failure | None = None
     ended_at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+    # A copy of `job.json`, which saves a read for each job that is listed.
+    job: JobRecord | None = None

@@ -1,135 +1,230 @@
-"""Running one stage of one job. A stage may be asked for any number of times, by anyone."""
+"""Takes jobs from the queue and runs them, and decides whom each failure is charged to.
+
+Only the file may use up an attempt. After a fault of the store, the queue or the models, the job
+goes back to the queue, and the runner takes no other until they work again.
+"""
 
 import logging
 import math
+import threading
 import time
-from concurrent.futures import wait
 from contextlib import suppress
-from typing import Literal
+from dataclasses import dataclass
+from pathlib import Path
 
-from workers.errors import AnalysisError, Unavailable, WorkerCrashed
+from workers.errors import AnalysisError, FilesLost, Interrupted, Unavailable, WorkerCrashed
 from workers.jobs.finished import Finished
-from workers.jobs.pool import Pool, Step
+from workers.jobs.pool import Pool
+from workers.jobs.process import Monitor
 from workers.metrics import Metrics
 from workers.models import ModelError
-from workers.queue.jobs import Jobs
-from workers.queue.records import INGESTED, ORDER, VIDEO, Failure, Ingested, Key, Order
+from workers.queue.base import JobQueue, JobState, Stage
+from workers.queue.jobs import JobStore
+from workers.queue.records import INGESTED, REQUEST, VIDEO, Failure, JobKey, JobRequest
 from workers.queue.steps import Steps
-from workers.queue.work import BEAT_S, Stage, Work, work_of
+from workers.queue.store import Files, store_faults
 
 log = logging.getLogger(__name__)
 
-MAX_ATTEMPTS = 3
-KEEPS_CRASHING = Failure(
+MAX_CRASHES = 3
+# A kill is seldom the file's doing, but a container that runs out of memory is killed whole.
+MAX_KILLS = 10
+CRASHES = Failure(
     code=WorkerCrashed.code,
-    message=f"The worker died in each of {MAX_ATTEMPTS} attempts at this file. "
+    message=f"The worker died in each of {MAX_CRASHES} attempts at this file. "
     "The file may crash the decoder, or need more memory than the worker has.",
 )
+KILLS = Failure(
+    code=WorkerCrashed.code,
+    message=f"The server or worker that ran this job was killed or cut off {MAX_KILLS} times. "
+    "It may have run out of memory.",
+)
 INTERNAL = Failure(code="internal_error", message="The worker failed. Its log holds the cause.")
+# The part of a job's progress that each step covers. Ingest takes about 85% of the time.
+PROGRESS = {"analysis": (0, 1), "ingest": (0, 0.85), "score": (0.85, 1)}
+REPORT_EVERY_S = 0.5
+# An idle runner is woken for each new job. It looks this often for those of a dead runner.
+IDLE_S = 1
+MAX_PAUSE_S = 10
 
-Outcome = Finished | Ingested | Failure | Literal["unwanted", "handed_back"]
-About = dict[str, str | None]  # for the log
 
+@dataclass
+class JobRunner:
+    """With no `stage`, it runs whole analyses."""
 
-class Runner:
-    """With `whole`, ingest goes straight on to scoring, and no window is stored."""
+    jobs: JobStore
+    queue: JobQueue
+    pool: Pool
+    metrics: Metrics
+    stage: Stage | None
+    scratch: Path
+    fault_wait_s: float
 
-    def __init__(self, jobs: Jobs, pool: Pool, metrics: Metrics, *, whole: bool) -> None:
-        self.places = pool.workers
-        self._jobs = jobs
-        self._store = jobs.store
-        self._pool = pool
-        self._metrics = metrics
-        self._whole = whole
+    def __post_init__(self) -> None:
+        self.fault: Exception | None = None  # It is set while the runner waits one out.
+        self._failing_since_s: dict[JobKey, float] = {}
+        self._draining = threading.Event()
         self._stop_at_s = math.inf
+        # A lone server keeps one process free for /v1/analyze, whose caller is waiting.
+        count = self.pool.workers if self.stage else max(self.pool.workers - 1, 1)
+        self._wakeups = [threading.Event() for _ in range(count)]
+        self._threads = [threading.Thread(target=self._work, args=(w,)) for w in self._wakeups]
+
+    def start(self) -> None:
+        for thread in self._threads:
+            thread.start()
 
     def drain(self, within_s: float) -> None:
-        """Start nothing more, and hand back whatever is still running after this long."""
-        self._stop_at_s = time.monotonic() + within_s
+        """Take no more jobs, and give back those that are still running after this long."""
+        self._stop_at_s = min(self._stop_at_s, time.monotonic() + within_s)
+        for event in (self._draining, *self._wakeups):
+            event.set()
 
-    def run(self, key: Key, stage: Stage) -> Work | None:
-        """Return the job if someone should take it up at once. Raises only `Unavailable`."""
-        work = work_of(self._store, key)
-        if not (work.open and self._jobs.wanted(key)):
-            self._jobs.tidy(key)
-            return None
-        if work.stage != stage or work.running:
-            return None
-        if self._stop_at_s < math.inf:
-            return work
-        if not (stored := self._store.read(f"{key.work}/{ORDER}")):
-            return None
-        order = Order.model_validate_json(stored)
-        about = {"job": key.id, "stage": stage, "request_id": order.request_id}
-        if work.attempts >= MAX_ATTEMPTS:
-            self._end(key, KEEPS_CRASHING, about)
-            return None
-        attempt = f"{key.work}/{work.attempt(work.attempts + 1)}"
-        if not self._store.create(attempt, b""):
-            return None
-        log.info("Attempt %d has started.", work.attempts + 1, extra=about)
-        self._metrics.stage_seconds.labels("queue").observe(work.waited_s)
+    def join(self) -> None:
+        for thread in self._threads:
+            thread.join()
+
+    def _work(self, wakeup: threading.Event) -> None:
+        failing_since_s = math.inf
+        with self.queue.watch(self.stage or "ingest", wakeup.set):
+            while not self._draining.is_set():
+                try:
+                    # Once the wait is over, jobs are taken in order to be ended.
+                    if 0 < time.time() - failing_since_s < self.fault_wait_s:
+                        self.jobs.store.check()
+                        self.pool.ready()
+                    self.fault = None
+                    with self.queue.take(self.stage) as job:
+                        if job:
+                            self._run_or_give_up(job, failing_since_s)
+                    failing_since_s = math.inf
+                    if not job:
+                        wakeup.wait(IDLE_S)
+                        wakeup.clear()
+                except Interrupted:
+                    log.info("A running job was given back to the queue.")
+                except Exception as error:
+                    if failing_since_s == math.inf:
+                        failing_since_s = time.time()
+                        log.exception("Jobs wait until this fault has cleared.")
+                    self.fault = error
+                    self._draining.wait(min(1 + (time.time() - failing_since_s) / 20, MAX_PAUSE_S))
+
+    def _run_or_give_up(self, job: JobState, failing_since_s: float) -> None:
+        # Its last runner could not have been killed if that was this one, stopped by a fault.
+        job.kills += job.running and job.key not in self._failing_since_s
         try:
-            outcome = self._attempt(Steps(self._store, key, order), stage, attempt)
-        except (WorkerCrashed, Unavailable, ModelError) as error:
-            log.warning("The attempt failed.", exc_info=True, extra=about)
-            # The heartbeat has stopped, so the job will be sent again.
-            if work.attempts + 1 < MAX_ATTEMPTS or not isinstance(error, Unavailable):
-                return None
-            outcome = Failure(code=error.code, message=str(error))
-        except AnalysisError as error:
-            outcome = Failure(code=error.code, message=str(error))
-        except Exception:
-            # Deleting a job takes its video away from under the attempt.
-            if self._jobs.wanted(key):
-                log.exception("The attempt failed.", extra=about)
-            outcome = INTERNAL
-        return self._settle(work, attempt, outcome, about)
+            self._run(job)
+        except Exception as error:
+            job.running = False
+            with suppress(Unavailable):
+                self.queue.save(job)
+            since_s = max(min(failing_since_s, time.time()), job.queued_at_s)
+            waited_s = time.time() - self._failing_since_s.setdefault(job.key, since_s)
+            if waited_s > self.fault_wait_s and isinstance(error, Unavailable | ModelError):
+                self._give_up(job, error)
+            raise
+        self._failing_since_s.pop(job.key, None)
 
-    def _attempt(self, steps: Steps, stage: Stage, attempt: str) -> Outcome:
-        name = "analysis" if self._whole and stage == "ingest" else stage
-        choices: dict[str, Step[Outcome]] = {
-            "analysis": steps.whole,
-            "ingest": steps.ingest,
-            "score": steps.score,
-        }
-        with self._metrics.stage_seconds.labels(name).time():
-            future = self._pool.start(choices[name])
+    def _run(self, job: JobState) -> None:
+        key, store = job.key, self.jobs.store
+        while self.jobs.is_open(key):
+            files = store.files(key.work)
+            if self.stage == "ingest" and INGESTED in files:
+                size = sum(info.size for name, info in files.items() if name != VIDEO)
+                job = JobState(key=key, size=size, stage="score", progress=job.progress)
+                self.queue.save(job)
+                self.queue.send(job)
+                store.delete(f"{key.work}/{VIDEO}")
+                return
+            if self._draining.is_set():
+                raise Interrupted
             try:
-                while not wait([future], BEAT_S).done:
-                    if time.monotonic() > self._stop_at_s:
-                        return "handed_back"
-                    with suppress(Unavailable):
-                        if not self._jobs.wanted(steps.key):
-                            return "unwanted"
-                        self._store.write(attempt, b"")
-            finally:
-                future.cancel()
-        return self._pool.result(future)
+                self._attempt(job, files)
+            except Exception as error:
+                # A job's files go when it is deleted, or when another runner has finished first.
+                if self.jobs.is_open(key) and not files.keys() - store.files(key.work).keys():
+                    self._charge(job, error)
+        self._close(key)
 
-    def _settle(self, work: Work, attempt: str, outcome: Outcome, about: About) -> Work | None:
-        key = work.key
-        if outcome == "handed_back":
-            self._store.delete(attempt)
-        elif isinstance(outcome, Ingested):
-            self._store.create(f"{key.work}/{INGESTED}", outcome.to_json())
-            self._store.delete(f"{key.work}/{VIDEO}")
-        # An attempt that was given up for dead may fail only because another has moved on.
-        elif isinstance(outcome, Finished) or (
-            isinstance(outcome, Failure) and work_of(self._store, key).stage == work.stage
-        ):
-            self._end(key, outcome, about)
-            return None
-        if self._jobs.wanted(key):
-            return work if (work := work_of(self._store, key)).open else None
-        self._jobs.tidy(key)
-        return None
-
-    def _end(self, key: Key, outcome: Finished | Failure, about: About) -> None:
-        if not self._jobs.end(key, outcome if isinstance(outcome, Failure) else outcome.document):
+    def _attempt(self, job: JobState, files: Files) -> None:
+        if REQUEST not in files or not files.keys() & {VIDEO, INGESTED}:
+            raise FilesLost
+        if job.crashes >= MAX_CRASHES or job.kills >= MAX_KILLS:
+            self._end(job, CRASHES if job.crashes >= MAX_CRASHES else KILLS)
             return
-        name = "done" if isinstance(outcome, Finished) else "failed"
-        log.info("The job has ended.", extra=about | {"outcome": name})
-        self._metrics.jobs.labels(name).inc()
-        if isinstance(outcome, Finished):
-            self._metrics.concluded(outcome.label, outcome.video)
+        request = JobRequest.model_validate_json(self.jobs.read(f"{job.key.work}/{REQUEST}"))
+        steps = Steps(self.jobs.store, job.key, request, self.scratch / f"{job.key.id}-{id(job)}")
+        name = "score" if INGESTED in files else "ingest" if self.stage else "analysis"
+        job.running, job.progress, job.request_id = True, job.progress or 0, request.request_id
+        self.queue.save(job)
+        log.info("Attempt %d has started.", job.crashes + 1, extra=_about(job))
+        self.metrics.stage_seconds.labels("queue").observe(max(time.time() - job.queued_at_s, 0))
+        try:
+            with self.metrics.stage_seconds.labels(name).time(), store_faults():
+                step = self.pool.submit(getattr(steps, name), self._monitor(job, *PROGRESS[name]))
+                outcome: Finished | Failure | None = step.result()
+        finally:
+            steps.video_copy.unlink(missing_ok=True)
+        if outcome:
+            self._end(job, outcome)
+
+    def _charge(self, job: JobState, error: Exception) -> None:
+        if isinstance(error, Interrupted | Unavailable | ModelError):
+            raise error
+        if isinstance(error, WorkerCrashed):
+            log.warning("The worker process died.", extra=_about(job))
+            job.crashes += 1
+        elif isinstance(error, AnalysisError):
+            self._end(job, Failure(code=error.code, message=str(error)))
+        else:
+            log.error("The attempt failed.", exc_info=error, extra=_about(job))
+            self._end(job, INTERNAL)
+
+    def _monitor(self, job: JobState, start: float, end: float) -> Monitor:
+        due_s = time.monotonic() + REPORT_EVERY_S
+
+        def monitor(done_s: float, total_s: float) -> None:
+            nonlocal due_s
+            if time.monotonic() > self._stop_at_s:
+                raise Interrupted
+            if time.monotonic() >= due_s:
+                share = min(done_s / total_s, 0.98) if total_s else 0
+                job.progress = max(job.progress or 0, round(start + (end - start) * share, 2))
+                with suppress(Unavailable):
+                    if not self.jobs.is_open(job.key):
+                        raise Interrupted
+                    self.queue.save(job)
+                due_s = time.monotonic() + REPORT_EVERY_S
+
+        return monitor
+
+    def _give_up(self, job: JobState, error: Unavailable | ModelError) -> None:
+        code, cause = ("not_ready", "The models cannot be loaded.")
+        if isinstance(error, Unavailable):
+            code, cause = error.code, str(error)
+        message = f"{cause} The job waited over {self.fault_wait_s:g} s for that to be mended."
+        try:
+            self._end(job, Failure(code=code, message=message))
+        except Unavailable:  # On a full disk, erasing the video makes room to say so.
+            self.jobs.store.erase(job.key.work)
+            self._end(job, Failure(code=code, message=message))
+        self._close(job.key)
+        del self._failing_since_s[job.key]
+
+    def _end(self, job: JobState, outcome: Finished | Failure) -> None:
+        if self.jobs.end(job.key, outcome.document if isinstance(outcome, Finished) else outcome):
+            name = "done" if isinstance(outcome, Finished) else "failed"
+            log.info("The job has ended.", extra=_about(job) | {"outcome": name})
+            self.metrics.jobs.labels(name).inc()
+            if isinstance(outcome, Finished):
+                self.metrics.concluded(outcome.label, outcome.video)
+
+    def _close(self, key: JobKey) -> None:
+        self.jobs.tidy(key)
+        self.queue.notify(key.id)
+        self.queue.remove(key)
+
+
+def _about(job: JobState) -> dict[str, object]:
+    return {"job": job.key.id, "stage": job.stage, "request_id": job.request_id}

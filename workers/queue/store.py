@@ -1,154 +1,180 @@
-"""Named blobs in a folder or a bucket. A write is whole or absent. Every fault is `Unavailable`."""
+"""Named files in a folder or a bucket. A write is whole or absent. Any fault is `Unavailable`."""
 
 import errno
 import os
+import secrets
 import shutil
-import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
 import obstore
 from obstore.exceptions import AlreadyExistsError, BaseError
-from obstore.store import LocalStore, ObjectStore, S3Store
+from obstore.store import S3Store
 
 from workers.errors import Unavailable
+from workers.queue.records import JobKey
 
-MESSAGE = "The job store cannot be used just now. Try again soon."
+# Videos leave this much of a disk free, or a twentieth of a small one. If they could fill it,
+# no job could write its result, and so no video would ever be erased.
+RESERVE_BYTES = 500_000_000
 
 
-class Blob(NamedTuple):
+class FileInfo(NamedTuple):
     written_s: float
     size: int
 
 
+Files = dict[str, FileInfo]
+
+
 @contextmanager
-def _failing_plainly() -> Iterator[None]:
+def store_faults() -> Iterator[None]:
     try:
         yield
     except (BaseError, OSError) as error:
-        full = os.strerror(errno.ENOSPC) in str(error)
-        raise Unavailable("The job store's disk is full." if full else MESSAGE) from error
+        if any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT)):
+            raise Unavailable("The disk that holds jobs is full.") from error
+        raise Unavailable("The job store cannot be used.") from error
 
 
+@store_faults()
 def open_store(url: str) -> "Store":
-    with _failing_plainly():
-        return Bucket(url) if url.startswith("s3://") else Folder(Path(url))
+    return BucketStore(url) if url.startswith("s3://") else FolderStore(Path(url))
 
 
 class Store(ABC):
-    """Picklable, so that worker processes use it too."""
-
-    _blobs: ObjectStore
-
-    @_failing_plainly()
-    def read(self, name: str) -> bytes | None:
-        try:
-            return bytes(obstore.get(self._blobs, name).bytes())
-        except FileNotFoundError:
-            return None
-
-    @_failing_plainly()
-    def write(self, name: str, data: bytes) -> None:
-        obstore.put(self._blobs, name, data)
-
-    @_failing_plainly()
-    def create(self, name: str, data: bytes) -> bool:
-        """Of all who try to create one name, on any machine, one gets True."""
-        try:
-            obstore.put(self._blobs, name, data, mode="create")
-        except AlreadyExistsError:
-            return False
-        return True
-
-    @_failing_plainly()
-    def delete(self, name: str) -> None:
-        with suppress(FileNotFoundError):
-            obstore.delete(self._blobs, name)
+    """It can be pickled, so that worker processes use it too."""
 
     @abstractmethod
-    def check(self) -> None:
-        """Raise unless it can be used."""
+    def read(self, name: str) -> bytes | None: ...
 
     @abstractmethod
-    def take(self, file: Path, name: str) -> None:
+    def write(self, name: str, data: bytes, *, once: bool = False) -> bool:
+        """With `once`, only the first of all who write a name succeeds, and the rest get False."""
+
+    @abstractmethod
+    def upload(self, file: Path, name: str) -> None:
         """Store a file, which may be gone afterwards. This alone may be seen half done."""
 
     @abstractmethod
-    def as_file(self, name: str) -> AbstractContextManager[Path]: ...
+    def download(self, name: str, to: Path) -> Path:
+        """Return a local path with the file's content: `to`, unless it has a path already."""
 
     @abstractmethod
-    def listing(self, prefix: str) -> dict[str, Blob]:
-        """Every name under `prefix`, without it."""
+    def scan(self, folder: str, after: str = "") -> Iterator[tuple[str, FileInfo]]:
+        """Yield the files under `folder` by their full names, in order, from about `after` on."""
 
     @abstractmethod
-    def children(self, prefix: str, after: str, limit: int) -> list[str]:
-        """The first folders in `prefix` that sort after `after`."""
+    def delete(self, *names: str) -> None: ...
 
-    @abstractmethod
-    def erase(self, prefix: str) -> None: ...
+    def files(self, folder: str) -> Files:
+        return {name.removeprefix(f"{folder}/"): info for name, info in self.scan(folder)}
+
+    def erase(self, folder: str) -> None:
+        self.delete(*(name for name, _ in self.scan(folder)))
+
+    def check(self) -> None:
+        """Write, read, list and delete a file. If this is killed, a sweep removes the file."""
+        folder, data = JobKey.new("probe").work, secrets.token_bytes(8192)
+        try:
+            self.write(f"{folder}/probe", data, once=True)
+            found = self.read(f"{folder}/probe")
+        finally:
+            self.erase(folder)
+        if found != data:
+            raise Unavailable("The job store does not return what was written to it.")
 
 
-class Folder(Store):
-    """Lists and erases by itself, as obstore hides the half-written files of a killed process."""
+class FolderStore(Store):
+    """What it has written is on the disk, and so outlasts a power cut."""
 
     def __init__(self, root: Path) -> None:
-        root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._root = root.resolve()
-        self._blobs = LocalStore(self._root)
-        self.check()
-
-    @_failing_plainly()
-    def check(self) -> None:
+        self.root = root.resolve()
         # The root may be a volume that others can read.
-        for name in ("jobs", "work"):
-            (self._root / name).mkdir(mode=0o700, exist_ok=True)
-        with tempfile.TemporaryFile(dir=self._root / "work"):
-            pass
+        for name in ("", "jobs", "work", "queue"):
+            (root / name).mkdir(mode=0o700, parents=True, exist_ok=True)
 
-    @_failing_plainly()
-    def take(self, file: Path, name: str) -> None:
-        shutil.move(file, self._root / name)
+    @store_faults()
+    def read(self, name: str) -> bytes | None:
+        try:
+            return (self.root / name).read_bytes()
+        except FileNotFoundError as error:
+            self._check_absence(error)
+            return None
 
-    def as_file(self, name: str) -> AbstractContextManager[Path]:
-        return nullcontext(self._root / name)
+    @store_faults()
+    def write(self, name: str, data: bytes, *, once: bool = False) -> bool:
+        draft = self._prepared(f"{name}#{secrets.token_hex(4)}")
+        try:
+            draft.write_bytes(data)
+            _flush(draft)
+            (os.link if once else os.replace)(draft, self.root / name)
+        except FileExistsError:
+            return False
+        finally:
+            draft.unlink(missing_ok=True)
+        _flush(draft.parent)
+        return True
 
-    @_failing_plainly()
-    def listing(self, prefix: str) -> dict[str, Blob]:
-        found, top = {}, self._root / prefix
-        for folder, _, names in os.walk(top, onerror=_unless_gone):
-            for path in (Path(folder, name) for name in names):
-                with suppress(FileNotFoundError):
-                    stat = path.stat()
-                    found[path.relative_to(top).as_posix()] = Blob(stat.st_mtime, stat.st_size)
-        return found
+    @store_faults()
+    def upload(self, file: Path, name: str) -> None:
+        _flush(Path(shutil.move(file, self._prepared(name))))
+        total, _, free = shutil.disk_usage(self.root)
+        if free < min(RESERVE_BYTES, total / 20):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    @_failing_plainly()
-    def children(self, prefix: str, after: str, limit: int) -> list[str]:
-        _, folders, _ = next(os.walk(self._root / prefix, onerror=_unless_gone), ("", [], []))
-        return sorted(name for name in folders if name > after)[:limit]
+    def download(self, name: str, to: Path) -> Path:
+        return self.root / name
 
-    @_failing_plainly()
-    def erase(self, prefix: str) -> None:
-        # Others may be erasing it too, or writing a last file, which the next sweep finds.
-        shutil.rmtree(self._root / prefix, ignore_errors=True)
-        for name in self.listing(prefix):
-            (self._root / prefix / name).unlink(missing_ok=True)
+    def scan(self, folder: str, after: str = "") -> Iterator[tuple[str, FileInfo]]:
+        with store_faults():
+            for parent, folders, names in os.walk(self.root / folder, onerror=self._check_absence):
+                folders[:] = sorted(name for name in folders if name > after)
+                for path in (Path(parent, name) for name in sorted(names)):
+                    with suppress(FileNotFoundError):
+                        info = FileInfo((stat := path.stat()).st_mtime, stat.st_size)
+                        yield path.relative_to(self.root).as_posix(), info
+
+    @store_faults()
+    def delete(self, *names: str) -> None:
+        for name in names:
+            (self.root / name).unlink(missing_ok=True)
+
+    def erase(self, folder: str) -> None:
+        super().erase(folder)
+        with suppress(OSError):  # It has gone, or has a new file that its writer will erase.
+            (self.root / folder).rmdir()
+
+    def _prepared(self, name: str) -> Path:
+        """The top folders are never made again: jobs must not land where a volume was mounted."""
+        for folder in reversed(Path(name).parents[:-2]):
+            (self.root / folder).mkdir(exist_ok=True)
+        return self.root / name
+
+    def _check_absence(self, error: OSError) -> None:
+        """A missing file is a fault if the whole store has gone, as an unmounted volume does."""
+        if not (isinstance(error, FileNotFoundError) and (self.root / "queue").is_dir()):
+            raise error
 
 
-def _unless_gone(error: OSError) -> None:
-    if not isinstance(error, FileNotFoundError):
-        raise error
+def _flush(path: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
-class Bucket(Store):
+class BucketStore(Store):
     """Its region, endpoint and credentials come from the usual AWS_* variables."""
 
     def __init__(self, url: str) -> None:
-        self._blobs = S3Store.from_url(
+        self._bucket = S3Store.from_url(
             url,
             # By default a download is cut off after 30 s, and a fault is retried for 3 minutes.
             client_options={
@@ -161,48 +187,40 @@ class Bucket(Store):
             retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
         )
 
-    def check(self) -> None:
-        self.listing("probe")
+    @store_faults()
+    def read(self, name: str) -> bytes | None:
+        with suppress(FileNotFoundError):
+            return bytes(self._bucket.get(name).bytes())
+        return None
 
-    @_failing_plainly()
-    def take(self, file: Path, name: str) -> None:
+    @store_faults()
+    def write(self, name: str, data: bytes, *, once: bool = False) -> bool:
+        with suppress(AlreadyExistsError):
+            self._bucket.put(name, data, mode="create" if once else "overwrite")
+            return True
+        return False
+
+    @store_faults()
+    def upload(self, file: Path, name: str) -> None:
         # S3 takes at most 10,000 parts, of at least 5 MiB.
         part_bytes = max(file.stat().st_size // 9000, 8 << 20)
-        obstore.put(self._blobs, name, file, chunk_size=part_bytes, max_concurrency=4)
+        self._bucket.put(name, file, chunk_size=part_bytes, max_concurrency=4)
 
-    @contextmanager
-    def as_file(self, name: str) -> Iterator[Path]:
-        # With no name, the copy goes when the process does, however that ends.
-        with tempfile.TemporaryFile() as file:
-            with _failing_plainly():
-                for chunk in obstore.get(self._blobs, name):
-                    file.write(chunk)
-                file.seek(0)
-            yield Path(f"/dev/fd/{file.fileno()}")
+    @store_faults()
+    def download(self, name: str, to: Path) -> Path:
+        to.parent.mkdir(mode=0o700, exist_ok=True)  # Systems clear out idle temporary folders.
+        with to.open("wb") as file:
+            file.writelines(self._bucket.get(name))
+        return to
 
-    @_failing_plainly()
-    def listing(self, prefix: str) -> dict[str, Blob]:
-        return {
-            blob["path"].removeprefix(f"{prefix}/"): Blob(
-                blob["last_modified"].timestamp(), blob["size"]
-            )
-            for page in obstore.list(self._blobs, prefix, chunk_size=1000)
-            for blob in page
-        }
+    def scan(self, folder: str, after: str = "") -> Iterator[tuple[str, FileInfo]]:
+        with store_faults():
+            offset = f"{folder}/{after}/~" if after else None
+            for page in obstore.list(self._bucket, folder, offset=offset, chunk_size=1000):
+                for each in page:
+                    yield each["path"], FileInfo(each["last_modified"].timestamp(), each["size"])
 
-    @_failing_plainly()
-    def children(self, prefix: str, after: str, limit: int) -> list[str]:
-        found: dict[str, None] = {}
-        for page in obstore.list(
-            self._blobs, prefix, offset=f"{prefix}/{after}" if after else None
-        ):
-            names = (blob["path"].removeprefix(f"{prefix}/").partition("/")[0] for blob in page)
-            found |= dict.fromkeys(name for name in names if name > after)
-            if len(found) >= limit:
-                break
-        return list(found)[:limit]
-
-    @_failing_plainly()
-    def erase(self, prefix: str) -> None:
-        if names := [f"{prefix}/{name}" for name in self.listing(prefix)]:
-            obstore.delete(self._blobs, names)
+    @store_faults()
+    def delete(self, *names: str) -> None:
+        if names:
+            self._bucket.delete(names)
