@@ -5,9 +5,9 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import clips, files, load, peers, roles, score, startup
+from benchmarks import clips, files, jobs, load, peers, roles, score, startup
 
-PARTS = ("files", "load", "roles", "text", "startup", "peers")
+PARTS = ("files", "jobs", "load", "roles", "text", "startup", "peers")
 DEBIAN_PREDICTOR = Path("/usr/share/dlib/shape_predictor_68_face_landmarks.dat")
 
 
@@ -30,6 +30,7 @@ def main() -> None:
 
     parts: dict[str, Callable[[], None]] = {
         "files": lambda: files.report(inputs(), given.runs),
+        "jobs": lambda: jobs.report(inputs(), given.runs),
         "load": lambda: load.report(given.face_video, given.runs),
         "roles": lambda: roles.report(given.face_video, given.runs),
         "text": score.report,

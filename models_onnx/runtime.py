@@ -18,17 +18,18 @@ from models_onnx.folder import ModelError, ModelFolder
 
 
 class Session:
-    """A graph, run on the calling thread. Inputs are given in the graph's own order."""
+    """A graph, run on the calling thread and `threads` - 1 others. Inputs keep its order."""
 
     def __init__(
         self,
         graph: Path,
         providers: Sequence[Provider] = (devices.CPU,),
         record: Callable[[float], None] = lambda seconds: None,
+        threads: int = 1,
     ) -> None:
         options = ort.SessionOptions()
-        # The graphs are too small to gain from a thread pool, which would fight the decoder.
-        options.intra_op_num_threads = 1
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.inter_op_num_threads = 1
         try:
             # By default, a provider that fails is swapped for the CPU with only a warning.
@@ -55,6 +56,8 @@ class Runtime:
     engine_cache: Path = devices.ENGINE_CACHE
     # Called after each run, with the model's name and the seconds that it took.
     record: Callable[[str, float], None] = lambda model, seconds: None
+    # For each graph that could run on a GPU. Beside a decoder, a second thread only fights it.
+    threads: int = 1
 
     @property
     def batch(self) -> int:
@@ -73,8 +76,10 @@ class Runtime:
         fp16: bool = False,
     ) -> Session:
         """`longest` gives the most that the graph's free axes will hold."""
-        if self.device != "tensorrt":
-            return self._start(folder, file, devices.CUDA if self.device == "cuda" else devices.CPU)
+        if self.device == "cpu":
+            return self._start(folder, file, devices.CPU, threads=self.threads)
+        if self.device == "cuda":
+            return self._start(folder, file, devices.CUDA)
         session = self.on_cpu(folder, file)
         # ONNX Runtime would reuse an engine of other weights, or of another release.
         cache = (
@@ -84,8 +89,11 @@ class Runtime:
             engine = devices.tensorrt(session.inputs, longest(session), cache, fp16=fp16)
             return self._start(folder, file, engine, devices.CUDA)
 
-    def _start(self, folder: ModelFolder, file: str, *providers: Provider) -> Session:
-        return Session(folder.graph(file), providers, partial(self.record, folder.manifest.name))
+    def _start(
+        self, folder: ModelFolder, file: str, *providers: Provider, threads: int = 1
+    ) -> Session:
+        record = partial(self.record, folder.manifest.name)
+        return Session(folder.graph(file), providers, record, threads)
 
 
 PLAIN = Runtime()

@@ -132,6 +132,7 @@ class Setup:
     device: Device
     engine_cache: Path
     dlib_predictor: Path | None = None  # in place of the face mesh
+    threads: int = 1
 
     @classmethod
     def find(
@@ -151,6 +152,5 @@ class Setup:
         if self.device != "cpu":
             # Each process has to load the GPU's libraries for itself.
             self.models.device(self.device)
-        return Models(
-            self.models, Runtime(self.device, self.engine_cache, record), self.dlib_predictor
-        )
+        runtime = Runtime(self.device, self.engine_cache, record, self.threads)
+        return Models(self.models, runtime, self.dlib_predictor)

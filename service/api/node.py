@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Literal, Self
@@ -70,8 +70,10 @@ class Parts:
 
     def new_runner(self, stage: Stage | None) -> JobRunner:
         settings, metrics, scratch = self.settings, self.metrics, Path(self.scratch.name)
+        # Nothing is decoded beside a score stage, so its models can use a second core.
+        setup = replace(self.setup, threads=2) if stage == "score" else self.setup
         pool = Pool(
-            self.setup,
+            setup,
             settings.workers,
             settings.timeout_s,
             metrics,

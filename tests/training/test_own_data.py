@@ -6,6 +6,7 @@ The planted signal is a dark mark on the brow, which means nothing to the shippe
 import json
 import random
 import re
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -154,6 +155,24 @@ def test_text_and_behaviour_learn_and_a_stopped_run_resumes(tmp_path, monkeypatc
     result = stresslens("analyze", "--json", *said, STRESSLENS_MODELS_DIR=str(tmp_path / "models"))
     scores = json.loads(result.stdout)["methods"]["text_behaviour"]
     assert min(scores["text"], scores["behaviour"]) > 0.5
+
+    def files():
+        return {path: path.stat().st_ino for path in (tmp_path / "models").rglob("*")}
+
+    def rename_then_stop(path, to):
+        rename(path, to)
+        if to == tmp_path / "models" / "behaviour":
+            patch.undo()
+            raise SystemError
+
+    before, rename = files(), Path.rename
+    with monkeypatch.context() as patch, pytest.raises(SystemError):
+        patch.setattr(Path, "rename", rename_then_stop)
+        train("export", tmp_path / "whole", "--out", tmp_path / "models")
+    assert files() == before
+    train("export", tmp_path / "whole", "--out", tmp_path / "models")
+    changed = {path for path, inode in files().items() if inode != before[path]}
+    assert {path.relative_to(tmp_path / "models").parts[0] for path in changed} == {"behaviour"}
 
 
 @pytest.mark.parametrize(
