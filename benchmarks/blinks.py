@@ -14,14 +14,14 @@ import cv2
 import numpy as np
 
 from benchmarks.pulse import read
-from models_onnx.arrays import Floats, Pixels
-from workers.ingest.alignment import points_68
-from workers.ingest.decode import Frame, Recording
-from workers.ingest.observation import AlignedFace
-from workers.ingest.picture import Picture
-from workers.models import Models, ModelSet
-from workers.signals import eyes
-from workers.signals.lenses import eyes_hidden
+from stresslens.faces.alignment import points_68
+from stresslens.faces.extractor import AlignedFace
+from stresslens.media.picture import Picture
+from stresslens.media.recording import Frame, Recording
+from stresslens.models import Models, ModelSet
+from stresslens.signals import eyes
+from stresslens.signals.lenses import eyes_hidden
+from stresslens_models.arrays import Floats, Pixels
 
 # Model-labelled, from sheets of every frame's eyes: the frame of each blink, partial ones too.
 BLINKS = {
@@ -37,18 +37,20 @@ Disguise = Callable[[Pixels, Floats], Pixels]
 
 
 def count(path: Path, fps: float, models: Models) -> int:
-    seen = (scene.of(0) for scene in map(models.observer(), Recording(path, fps, 600).frames()))
+    seen = (
+        scene.of(0) for scene in map(models.face_extractor(), Recording(path, fps, 600).frames())
+    )
     rows = [(e.t_s, eyes.openness(e.seen.points)) for e in seen if isinstance(e.seen, AlignedFace)]
     return eyes.blinks(*np.array(rows).T)
 
 
 def eye_centres(image: Pixels, models: Models) -> Floats:
-    face = models.observer().tracker.follow(Frame(0, Picture.of(image)))[0]
+    face = models.face_extractor().tracker.follow(Frame(0, Picture.of(image)))[0]
     return np.asarray(points_68(face.landmarks.mesh)[36:48].reshape(2, 6, 2).mean(axis=1))
 
 
 def aligned(image: Pixels, models: Models) -> AlignedFace | None:
-    seen = models.observer()(Frame(0, Picture.of(image))).of(0).seen
+    seen = models.face_extractor()(Frame(0, Picture.of(image))).of(0).seen
     return seen if isinstance(seen, AlignedFace) else None
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import clips, ways
-from benchmarks.server import cluster, serving
 from benchmarks.timing import head, row, seconds
+from tests.servers import cluster, serving
 
 # An input that takes this long to decode is steady enough in one run.
 LONG_S = 20

@@ -9,12 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from benchmarks.timing import seconds
-from exporters.torch_export import to_onnx
-from exporters.video.export import export_fuse
-from exporters.video.fuse import SIDE_PX, Fuse
-from exporters.video.tokens import FoldedTokens, PlainTokens
-from models_onnx.runtime import Session
-from workers.ingest.alignment import DETAIL_PX
+from stresslens.faces.alignment import DETAIL_PX
+from stresslens_exporters.torch_export import to_onnx
+from stresslens_exporters.video.export import export_fuse
+from stresslens_exporters.video.fuse import SIDE_PX, Fuse
+from stresslens_exporters.video.tokens import FoldedTokens, PlainTokens
+from stresslens_models.runtime import Session
 
 RUNS = 5
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import ways
-from benchmarks.server import cluster, serving
 from benchmarks.timing import head, row, seconds
+from tests.servers import cluster, serving
 
 # The differences are a few milliseconds, so they need more rounds than other figures do.
 ROUNDS_PER_RUN = 15

@@ -11,15 +11,15 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from models_onnx.arrays import Floats
-from models_onnx.dlib_points import DlibPoints
-from models_onnx.face_mesh import FaceMesh
-from models_onnx.folder import ModelFolder
-from models_onnx.mtcnn import Mtcnn
-from workers.ingest.alignment import points_68
-from workers.ingest.decode import Recording
-from workers.ingest.finder import THOROUGH, find_faces
-from workers.ingest.landmarks import acquire, fit
+from stresslens.faces.alignment import points_68
+from stresslens.faces.detector import THOROUGH, find_faces
+from stresslens.faces.landmarks import acquire, fit
+from stresslens.media.recording import Recording
+from stresslens_models.arrays import Floats
+from stresslens_models.dlib_points import DlibPoints
+from stresslens_models.face_mesh import FaceMesh
+from stresslens_models.folder import ModelFolder
+from stresslens_models.mtcnn import Mtcnn
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ import numpy as np
 from websockets.asyncio.client import connect
 
 from benchmarks import clips, ways
-from benchmarks.server import Server, serving
 from benchmarks.timing import head, row, seconds
+from tests.servers import Server, serving
 
 FRAME_SIZE = (854, 480)
 

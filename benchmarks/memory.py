@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from benchmarks import clips
-from benchmarks.server import serving
+from tests.servers import serving
 
 
 def peak_mb(pid: int) -> float:

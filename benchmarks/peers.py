@@ -7,8 +7,8 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import clips, peer, ways
-from benchmarks.server import serving
 from benchmarks.timing import head, row, seconds
+from tests.servers import serving
 
 # The slower peers would take an hour over an input that takes this long to decode.
 TOO_LONG_S = 20

@@ -15,13 +15,13 @@ import numpy as np
 
 from benchmarks.pulse import read
 from benchmarks.timing import head, row
-from models_onnx.arrays import Pixels
-from service.settings import Settings
-from workers.ingest.appearance import View
-from workers.ingest.decode import Frame, Recording
-from workers.ingest.identities import SAME_PERSON
-from workers.ingest.picture import Picture
-from workers.models import Models
+from stresslens.faces.appearance import View
+from stresslens.faces.identities import SAME_PERSON
+from stresslens.media.picture import Picture
+from stresslens.media.recording import Frame, Recording
+from stresslens.models import Models
+from stresslens_models.arrays import Pixels
+from stresslens_service.settings import Settings
 
 FPS = 10
 TURN_FRAMES = 2 * FPS
@@ -37,7 +37,7 @@ Turn = list[Pixels]
 
 def ids_of(turns: Sequence[Turn], gap_frames: int, models: Models) -> list[int | None]:
     """The id that is seen most in each turn, with an empty picture between the turns."""
-    observe, found, index = models.observer(), [], 0
+    observe, found, index = models.face_extractor(), [], 0
     for turn in turns:
         seen: Counter[int] = Counter()
         for image in [*turn, *[np.full_like(turn[0], 128)] * gap_frames]:
@@ -78,7 +78,7 @@ def returns(clip: Path, trials: int, rng: np.random.Generator) -> Iterator[list[
 def portraits(clip: Path, models: Models) -> Turn:
     """The clip's frames, cut to a tile around where its face first is."""
     images = [image for _, image in read(clip, FPS)]
-    x, y, width, height = models.observer()(Frame(0, Picture.of(images[0]))).people[0].box
+    x, y, width, height = models.face_extractor()(Frame(0, Picture.of(images[0]))).people[0].box
     size, centre = (round(1.8 * width), round(2.4 * width)), (x + width / 2, y + height / 2)
     tiles = (cv2.resize(cv2.getRectSubPix(image, size, centre), TILE) for image in images)
     return [np.asarray(tile, np.uint8) for tile in tiles]
@@ -108,7 +108,7 @@ def held_out_people(folder: Path) -> list[list[Pixels]]:
 def pairs_taken_for_one(photo: Path, models: Models) -> list[bool]:
     """For each pair of people in a photo, whether one would pass for the other's return."""
     (frame,) = Recording(photo, fps=1, max_duration_s=1).frames()
-    faces = models.observer().tracker.follow(frame).values()
+    faces = models.face_extractor().tracker.follow(frame).values()
     views = [View(face, models.appearance, models.quality) for face in faces]
     return [a.similarity(b) >= SAME_PERSON for a, b in combinations(views, 2)]
 
@@ -132,7 +132,10 @@ def main() -> None:
     for _ in range(arguments.trials):
         pair = [tiles[index] for index in rng.choice(len(tiles), 2, replace=False)]
         parts = (each[rng.integers(len(each) - CROSSING_FRAMES) :] for each in pair)
-        images, observe = crossing(*(each[:CROSSING_FRAMES] for each in parts)), models.observer()
+        images, observe = (
+            crossing(*(each[:CROSSING_FRAMES] for each in parts)),
+            models.face_extractor(),
+        )
         frames = (Frame(index / FPS, Picture.of(image)) for index, image in enumerate(images))
         counts.append(len({person for frame in frames for person in observe(frame).people}))
     row("the same clips", len(counts), sum(n > 2 for n in counts), sum(n < 2 for n in counts))

@@ -10,15 +10,13 @@ import av
 import cv2
 import numpy as np
 
-from models_onnx.arrays import Pixels
-from workers.analysis import Signals
-from workers.choices import Choices
-from workers.context import Context
-from workers.ingest.decode import Frame, Recording
-from workers.ingest.picture import Picture, scaling
-from workers.jobs.analyse import analyse, score
-from workers.jobs.ingest import Facts, Ingestion, Task
-from workers.models import Models, ModelSet
+from stresslens.media.picture import Picture, scaling
+from stresslens.media.recording import Frame, Recording, VideoInfo
+from stresslens.models import Models, ModelSet
+from stresslens.options import AnalysisOptions, SelfReport
+from stresslens.pipeline import ExtractedFaces, Task, analyse, score
+from stresslens.schema import Signals
+from stresslens_models.arrays import Pixels
 
 # How blood changes red, green and blue (de Haan and van Leest 2014), at 0.5% in green.
 BLOOD = 0.005 * np.array([0.33, 0.77, 0.53]) / 0.77
@@ -60,9 +58,11 @@ def beating(
 
 
 def signals(frames: Iterator[Timed], models: Models) -> Signals:
-    scenes = list(map(models.observer(), (Frame(t_s, Picture.of(image)) for t_s, image in frames)))
-    ingestion = Ingestion(iter(scenes), lambda: Facts((1, 1), scenes[-1].t_s, 1))
-    return score(ingestion, "", Context(), Choices(), models).signals
+    scenes = list(
+        map(models.face_extractor(), (Frame(t_s, Picture.of(image)) for t_s, image in frames))
+    )
+    ingestion = ExtractedFaces(iter(scenes), lambda: VideoInfo((1, 1), scenes[-1].t_s, 1))
+    return score(ingestion, "", SelfReport(), AnalysisOptions(), models).signals
 
 
 def looped(images: Sequence[Pixels], count: int, *, and_back: bool = False) -> list[Pixels]:

@@ -8,12 +8,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from exporters.emotion.ferplus import USUAL_FACE, FerPlus
-from models_onnx.arrays import Pixels
-from workers.ingest.decode import Frame
-from workers.ingest.observation import AlignedFace
-from workers.ingest.picture import Picture
-from workers.models import Models, ModelSet
+from stresslens.faces.extractor import AlignedFace
+from stresslens.media.picture import Picture
+from stresslens.media.recording import Frame
+from stresslens.models import Models, ModelSet
+from stresslens_exporters.emotion.ferplus import USUAL_FACE, FerPlus
+from stresslens_models.arrays import Pixels
 
 FACE_PX = 128
 
@@ -44,7 +44,7 @@ CONDITIONS: dict[str, Callable[[Pixels], Pixels]] = {
 def called(image: Pixels, models: Models) -> int:
     """The likeliest emotion, or -1 if no face is scored."""
     frame = Frame(0, Picture.of(image))
-    seen = models.observer()(frame).of(0).seen
+    seen = models.face_extractor()(frame).of(0).seen
     return int(models.emotion(seen.crop[None])[0].argmax()) if isinstance(seen, AlignedFace) else -1
 
 

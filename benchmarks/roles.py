@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from benchmarks import clips, ways
-from benchmarks.server import cluster
 from benchmarks.timing import head, row
+from tests.servers import cluster
 
 
 def report(face: Path, runs: int) -> None:

@@ -5,9 +5,9 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from benchmarks.server import Server, serving
 from benchmarks.timing import head, row, seconds
-from workers.context import MAX_TEXT_CHARACTERS
+from stresslens.options import MAX_TEXT_CHARACTERS
+from tests.servers import Server, serving
 
 SAMPLE = (
     "The deadline moved again, and I haven't slept properly since Tuesday. My landlord wants an "

@@ -17,7 +17,7 @@ import httpx
 import psutil
 from websockets.sync.client import connect
 
-from benchmarks.server import STRESSLENS, Server, serving
+from tests.servers import STRESSLENS, Server, serving
 
 # Twice as many clients of each kind try for these places.
 PLACES = 3

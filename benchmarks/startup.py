@@ -9,12 +9,12 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from benchmarks.server import serving
 from benchmarks.timing import head, row, seconds
+from tests.servers import serving
 
 ROOT = Path(__file__).parents[1]
 SERVED = ("README.md", "pyproject.toml", "run", "scripts")
-PACKAGES = ("service", "workers", "models_onnx", "exporters")
+PACKAGES = ("stresslens", "service", "workers", "models_onnx", "exporters")
 
 
 def report(runs: int) -> None:

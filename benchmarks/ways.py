@@ -10,7 +10,7 @@ import av
 from websockets.sync.client import connect
 
 from benchmarks import clips
-from benchmarks.server import STRESSLENS, Server
+from tests.servers import STRESSLENS, Server
 
 
 def decode(path: Path) -> None:

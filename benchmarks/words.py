@@ -7,11 +7,11 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from exporters.text import phrases
-from exporters.text.corpora import EMOTION_TARGETS, read_dreaddit, read_sad
-from models_onnx.folder import ModelFolder
-from workers.context import Context
-from workers.scoring.fusion import ContextScorer
+from stresslens.methods.text_behaviour import TextBehaviourScorer
+from stresslens.options import SelfReport
+from stresslens_exporters.text import phrases
+from stresslens_exporters.text.corpora import EMOTION_TARGETS, read_dreaddit, read_sad
+from stresslens_models.folder import ModelFolder
 
 
 def calm_texts(data: Path) -> dict[str, list[str]]:
@@ -40,9 +40,9 @@ def _comments(folder: Path, emotions: set[str]) -> list[str]:
 
 
 def main(data: Path) -> None:
-    scorer = ContextScorer(ModelFolder.find("text"), ModelFolder.find("behaviour"))
+    scorer = TextBehaviourScorer(ModelFolder.find("text"), ModelFolder.find("behaviour"))
     for name, texts in calm_texts(data).items():
-        signs = (scorer.signs(scorer(Context(text=text))).words for text in texts)
+        signs = (scorer.signs(scorer(SelfReport(text=text))).words for text in texts)
         labels = Counter(sign.label for sign in signs if sign)
         shares = ", ".join(f"{label} {n / labels.total():.1%}" for label, n in labels.most_common())
         print(f"{name}: {labels.total()} scored; {shares}")

@@ -3,11 +3,10 @@ import os
 import pytest
 from hypothesis import settings
 
-from benchmarks.server import serving
+from stresslens.models import Models, ModelSet
+from stresslens.pipeline import Task, analyse
 from tests.media import astronaut, write_video
-from workers.jobs.analyse import analyse
-from workers.jobs.ingest import Task
-from workers.models import Models, ModelSet
+from tests.servers import serving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 from skimage import data
 
-from workers.ingest.decode import Recording
-from workers.ingest.picture import scaling
+from stresslens.media.picture import scaling
+from stresslens.media.recording import Recording
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from benchmarks.server import serving
 from tests.media import ROOT
+from tests.servers import serving
 from tests.service.calls import post
 
 

@@ -1,20 +1,20 @@
 import pytest
 
-from models_onnx.folder import ModelFolder
-from workers.context import Behaviour, Context
-from workers.scoring.fusion import ContextScorer
+from stresslens.methods.text_behaviour import TextBehaviourScorer
+from stresslens.options import Behaviour, SelfReport
+from stresslens_models.folder import ModelFolder
 
 
 @pytest.fixture(scope="package")
 def scorer():
-    return ContextScorer(ModelFolder.find("text"), ModelFolder.find("behaviour"))
+    return TextBehaviourScorer(ModelFolder.find("text"), ModelFolder.find("behaviour"))
 
 
 @pytest.fixture(scope="package")
 def of_text(scorer):
-    return lambda text: scorer(Context(text=text)).scores.text
+    return lambda text: scorer(SelfReport(text=text)).scores.text
 
 
 @pytest.fixture(scope="package")
 def of_day(scorer):
-    return lambda **day: scorer(Context(behaviour=Behaviour(**day)))
+    return lambda **day: scorer(SelfReport(behaviour=Behaviour(**day)))

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models_onnx.behaviour import FIELDS
-from workers.context import Behaviour
-from workers.scoring.fusion import Judgement
+from stresslens.methods.text_behaviour import Judgement
+from stresslens.options import Behaviour
+from stresslens_models.behaviour import FIELDS
 
 # Each field's usual values, where the network is steepest, and then all that it may hold.
 VALUES = {

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workers.context import Behaviour, Context
-from workers.scoring.fusion import Judgement, TextBehaviour, fuse
+from stresslens.methods.text_behaviour import Judgement, TextBehaviour, fuse
+from stresslens.options import Behaviour, SelfReport
 
 SCORES = st.integers(0, 10_000).map(lambda n: n / 10_000) | st.sampled_from([0.3999, 0.4, 0.5, 0.7])
 RESTED = Behaviour(sleep_hours=8.5, sleep_quality=9)
@@ -32,21 +32,21 @@ def test_the_fused_score_lies_between_its_inputs(text, behaviour):
 
 
 def test_nothing_given_has_no_score_and_needs_no_reason(scorer):
-    assert scorer(Context()) == Judgement(None, None, None)
+    assert scorer(SelfReport()) == Judgement(None, None, None)
 
 
 def test_both_inputs_are_scored_as_each_is_alone(scorer, of_text):
-    text, behaviour = "My rent is late and I am panicking", scorer(Context(behaviour=RESTED))
-    both = scorer(Context(text=text, behaviour=RESTED))
+    text, behaviour = "My rent is late and I am panicking", scorer(SelfReport(behaviour=RESTED))
+    both = scorer(SelfReport(text=text, behaviour=RESTED))
     assert both == Judgement(fuse(of_text(text), behaviour.scores.behaviour), None, None)
 
 
 def test_an_input_that_cannot_be_scored_leaves_the_other(scorer):
-    alone = scorer(Context(behaviour=RESTED)).scores
-    assert scorer(Context(text="???", behaviour=RESTED)) == Judgement(alone, "no_words", None)
+    alone = scorer(SelfReport(behaviour=RESTED)).scores
+    assert scorer(SelfReport(text="???", behaviour=RESTED)) == Judgement(alone, "no_words", None)
 
 
 def test_threads_sharing_a_scorer_get_the_same_results(scorer):
-    contexts = [Context(text="I am worried. " * n, behaviour=RESTED) for n in range(1, 17)]
+    contexts = [SelfReport(text="I am worried. " * n, behaviour=RESTED) for n in range(1, 17)]
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(scorer, contexts)) == list(map(scorer, contexts))

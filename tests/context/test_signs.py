@@ -8,14 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models_onnx.folder import MANIFEST, SHIPPED, ModelError, ModelFolder
-from workers.analysis import Explanation, Methods, Sign, Signs, Stress
-from workers.context import Behaviour, Context
-from workers.jobs.overall import Said
-from workers.models import Models, ModelSet
-from workers.scoring.evidence import Evidence
-from workers.scoring.signs import as_sign, strongest
-from workers.scoring.verdict import labelled
+from stresslens.models import Models, ModelSet
+from stresslens.options import Behaviour, SelfReport
+from stresslens.schema import Explanation, Methods, Sign, Signs, Stress, stress_with_label
+from stresslens.scoring.evidence import Evidence
+from stresslens.scoring.label import SelfReportScores, as_sign, strongest
+from stresslens_models.folder import MANIFEST, SHIPPED, ModelError, ModelFolder
 
 SCORES = st.integers(0, 10_000).map(lambda n: n / 10_000) | st.sampled_from([0.3999, 0.4, 0.7])
 SIGNS = st.builds(as_sign, st.none() | SCORES, st.sampled_from(["none", "moderate", "high"]))
@@ -29,7 +27,7 @@ FACE_SHARES = {"emotion_weighting": 0.4, "fuse": 0.0, "stg_tcn": 0.6}
 def face(score):
     if score is None:
         return Stress("unknown", None, "no_face"), Methods(), Explanation({}, [])
-    stress = Stress(labelled(score).label, score, None, 0.9, "face")
+    stress = Stress(stress_with_label(score).label, score, None, 0.9, "face")
     return stress, Methods(), Explanation(FACE_SHARES, [], Signs.of_face(stress))
 
 
@@ -64,7 +62,7 @@ def test_the_highest_sign_is_named(each):
 @given(SCORES)
 def test_a_reach_caps_the_score_with_the_label(score):
     assert as_sign(score, "none") is None
-    assert as_sign(score, "high") == Sign(score, labelled(score).label)
+    assert as_sign(score, "high") == Sign(score, stress_with_label(score).label)
     capped = as_sign(score, "moderate")
     assert capped == (as_sign(score, "high") if score < 0.7 else Sign(0.6999, "moderate"))
 
@@ -72,8 +70,11 @@ def test_a_reach_caps_the_score_with_the_label(score):
 @given(st.none() | SCORES, st.sampled_from(TEXTS), st.sampled_from(DAYS), st.booleans())
 def test_no_sign_lowers_another(models, moderate_models, score, text, day, with_behaviour):
     chosen = moderate_models if with_behaviour else models
-    result = Said(Context(text=text, behaviour=day), chosen).beside(*face(score))
-    alone = [Said(each, chosen).alone() for each in (Context(text=text), Context(behaviour=day))]
+    result = SelfReportScores(SelfReport(text=text, behaviour=day), chosen).beside(*face(score))
+    alone = [
+        SelfReportScores(each, chosen).alone()
+        for each in (SelfReport(text=text), SelfReport(behaviour=day))
+    ]
     scores = [each for each in (score, *(a.stress.score for a in alone)) if each is not None]
     stress, why = result.stress, result.explanation
     assert stress.score == max(scores, default=None)
@@ -87,36 +88,36 @@ def test_no_sign_lowers_another(models, moderate_models, score, text, day, with_
 
 @pytest.mark.parametrize("text", ["I had a sandwich for lunch", "I am fine"])
 def test_calm_words_leave_a_distressed_face_as_it_is(models, text):
-    result = Said(Context(text=text), models).beside(*face(0.93))
+    result = SelfReportScores(SelfReport(text=text), models).beside(*face(0.93))
     assert result.stress == face(0.93)[0]
     assert result.explanation.signs.words.label == "low"
     assert result.explanation.shares == FACE_SHARES | {"text": 0, "behaviour": 0}
 
 
 def test_a_calm_face_leaves_worried_words_as_they_are(models):
-    result = Said(Context(text=WORRIED), models).beside(*face(0.02))
+    result = SelfReportScores(SelfReport(text=WORRIED), models).beside(*face(0.02))
     assert (result.stress.label, result.stress.sign) == ("high", "words")
     assert result.explanation.shares == dict.fromkeys(FACE_SHARES, 0) | {"text": 1, "behaviour": 0}
 
 
 def test_the_shipped_behaviour_model_has_no_part_in_the_label(models):
-    result = Said(Context(behaviour=SLEEPLESS), models).beside(*face(0.02))
+    result = SelfReportScores(SelfReport(behaviour=SLEEPLESS), models).beside(*face(0.02))
     assert (result.stress, result.explanation.signs.behaviour) == (face(0.02)[0], None)
     assert result.methods.text_behaviour.label == "high"
 
 
 def test_beside_behaviour_alone_an_unusable_text_gives_the_reason(models):
-    result = Said(Context(text="???", behaviour=SLEEPLESS), models).alone()
+    result = SelfReportScores(SelfReport(text="???", behaviour=SLEEPLESS), models).alone()
     assert result.stress.reason == "no_words"
     assert [each.code for each in result.warnings] == ["no_words", "behaviour_alone"]
 
 
 @pytest.mark.parametrize(
     ("sign", "context"),
-    [("words", Context(text=WORRIED)), ("behaviour", Context(behaviour=SLEEPLESS))],
+    [("words", SelfReport(text=WORRIED)), ("behaviour", SelfReport(behaviour=SLEEPLESS))],
 )
 def test_a_manifest_sets_the_reach_and_leaves_the_papers_output(moderate_models, sign, context):
-    result = Said(context, moderate_models).alone()
+    result = SelfReportScores(context, moderate_models).alone()
     assert (result.stress, result.warnings) == (Stress("moderate", 0.6999, None, None, sign), [])
     assert result.methods.text_behaviour.label == "high"
 

@@ -10,14 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score, roc_auc_score
 
-from exporters.text import phrases
-from exporters.text.corpora import read_dreaddit
-from models_onnx.folder import SHIPPED, TOKENIZER, WORDS, ModelError, ModelFolder
-from models_onnx.text import CHUNK_TOKENS, Chunker
+from stresslens.methods.text_behaviour import Judgement
+from stresslens.options import MAX_TEXT_CHARACTERS, SelfReport
+from stresslens.schema import HIGH_FROM, MODERATE_FROM
+from stresslens_exporters.text import phrases
+from stresslens_exporters.text.corpora import read_dreaddit
+from stresslens_models.folder import SHIPPED, TOKENIZER, WORDS, ModelError, ModelFolder
+from stresslens_models.text import CHUNK_TOKENS, Chunker
 from tests.media import ROOT, SHARED, needs_shared
-from workers.context import MAX_TEXT_CHARACTERS, Context
-from workers.scoring.fusion import Judgement
-from workers.scoring.verdict import HIGH_FROM, MODERATE_FROM
 
 FOLDER = SHIPPED / "text"
 CALM = "We had a slow breakfast and walked to the market, and it was a lovely morning. "
@@ -76,7 +76,7 @@ def test_how_a_line_is_typed_does_not_change_its_score(of_text, typed):
     ],
 )
 def test_short_and_careless_english_is_scored(scorer, text):
-    assert scorer(Context(text=text)).text_reason is None
+    assert scorer(SelfReport(text=text)).text_reason is None
 
 
 @pytest.mark.parametrize(
@@ -96,12 +96,12 @@ def test_short_and_careless_english_is_scored(scorer, text):
     ],
 )
 def test_text_that_cannot_be_judged_gets_a_reason_and_no_score(scorer, text, reason):
-    assert scorer(Context(text=text)) == Judgement(None, reason, None)
+    assert scorer(SelfReport(text=text)) == Judgement(None, reason, None)
 
 
 @given(st.text(max_size=60), st.sampled_from(["", CALM]))
 def test_any_text_gets_a_score_in_range_or_a_reason(scorer, noise, start):
-    judgement = scorer(Context(text=start + noise))
+    judgement = scorer(SelfReport(text=start + noise))
     assert (judgement.scores is None) == (judgement.text_reason is not None)
     assert judgement.scores is None or 0 <= judgement.scores.text <= 1
 
@@ -128,7 +128,7 @@ def test_a_typed_marker_is_not_taken_for_the_models_own():
 
 def test_no_text_reaches_a_log(scorer, caplog, capfd):
     with caplog.at_level(logging.DEBUG):
-        judgements = [scorer(Context(text=text)) for text in ("my secret fear", "mi secreto")]
+        judgements = [scorer(SelfReport(text=text)) for text in ("my secret fear", "mi secreto")]
     assert "secret" not in caplog.text + "".join(capfd.readouterr()) + repr(judgements)
 
 
@@ -153,6 +153,6 @@ def test_a_changed_vocabulary_is_refused(tmp_path, file):
 
 
 def test_serving_imports_no_training_library():
-    code = "import sys, workers.scoring.fusion; print(*sys.modules)"
+    code = "import sys, stresslens.methods.text_behaviour; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
     assert not {"torch", "transformers", "huggingface_hub"} & set(loaded)

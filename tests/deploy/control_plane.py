@@ -6,8 +6,8 @@ from functools import partial
 
 import yaml
 
-from benchmarks.server import free_port
 from tests.deploy.programs import answers, attempt, running
+from tests.servers import free_port
 
 
 @contextmanager

@@ -12,10 +12,10 @@ from functools import partial
 import httpx
 import yaml
 
-from benchmarks.server import STRESSLENS, free_port
 from tests.deploy import compose, dockerfile
 from tests.deploy.programs import answers, attempt, program, running
 from tests.media import ROOT
+from tests.servers import STRESSLENS, free_port
 
 PROMETHEUS = ROOT / "monitoring" / "prometheus"
 ROLES = ("api", "ingest", "score")

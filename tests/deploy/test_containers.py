@@ -8,8 +8,8 @@ from unittest.mock import patch
 import pytest
 from typer.main import get_command
 
-from service.cli.main import app
-from service.settings import Settings
+from stresslens_service.cli.main import app
+from stresslens_service.settings import Settings
 from tests.deploy import compose, dockerfile, manifests
 from tests.deploy.stack import ROLES
 

@@ -8,11 +8,11 @@ from functools import partial
 import httpx
 import pytest
 
-from benchmarks.server import free_port
 from tests.deploy import dockerfile
 from tests.deploy.programs import answers, attempt, output, running
 from tests.deploy.stack import on_loopback
 from tests.media import ROOT
+from tests.servers import free_port
 
 
 @pytest.mark.skipif(not shutil.which("hadolint"), reason="hadolint is not installed")

@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 from typer.main import get_command
 
-from benchmarks.server import STRESSLENS, free_port, redis_server, serving
-from exporters.cli import app
+from stresslens_exporters.cli import app
 from tests.deploy.programs import program
 from tests.docs.pages import PAGES, blocks, commands
 from tests.media import astronaut, write_tracks, write_video
+from tests.servers import STRESSLENS, free_port, redis_server, serving
 from tests.service.calls import post
 
 # These take up to an hour, or need a GPU. `tests/training` runs their code on less data.

@@ -8,11 +8,11 @@ from typing import get_args, get_type_hints
 import pytest
 from websockets.sync.client import connect
 
-from service.api.jobs import Job
+from stresslens.schema import Analysis
+from stresslens_service.api.jobs import Job
 from tests.docs.pages import PAGES, blocks
 from tests.media import astronaut, encoded, write_sound
 from tests.service.calls import post
-from workers.analysis import Analysis
 
 
 def expect_fields(example, kind):

@@ -5,12 +5,12 @@ from typing import get_args, get_type_hints
 
 import pytest
 
-from service.api.problems import STATUS
-from service.settings import PREFIX, Settings
+from stresslens.models import NAMES
+from stresslens.schema import AnalysisWarning, Reason
+from stresslens_service.api.problems import STATUS
+from stresslens_service.settings import PREFIX, Settings
 from tests.docs.pages import PAGES
 from tests.media import ROOT
-from workers.analysis import Notice, Reason
-from workers.models import NAMES
 
 
 def test_the_settings_page_lists_exactly_the_settings():
@@ -19,7 +19,7 @@ def test_the_settings_page_lists_exactly_the_settings():
 
 
 def test_every_code_is_explained():
-    codes = {*STATUS, *get_args(Reason), *get_args(get_type_hints(Notice)["code"])}
+    codes = {*STATUS, *get_args(Reason), *get_args(get_type_hints(AnalysisWarning)["code"])}
     assert codes <= set(re.findall(r"`(\w+)`", (ROOT / "docs/api.md").read_text()))
 
 

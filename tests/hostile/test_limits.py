@@ -17,29 +17,29 @@ from hypothesis import given
 from hypothesis import strategies as st
 from starlette.responses import Response
 
-from benchmarks.server import free_port, serving
-from models_onnx.folder import SHIPPED
-from service.api import body, spool
-from service.api.problems import Problem
-from service.api.server import Server
-from service.places import Places
+from stresslens.errors import TooLong, TooManyFrames
+from stresslens.media import probe, recording
+from stresslens_models.folder import SHIPPED
+from stresslens_service.api import body, spool
+from stresslens_service.api.problems import Problem
+from stresslens_service.api.server import Server
+from stresslens_service.places import Places
 from tests.jobs.calls import submit
 from tests.media import astronaut, write_video
+from tests.servers import free_port, serving
 from tests.service.calls import eventually, post, problem, stresslens
-from workers.errors import TooLong, TooManyFrames
-from workers.ingest import decode, survey
 
 
 def test_length_and_frames_are_refused_before_anything_is_decoded(run, long_clip, monkeypatch):
-    monkeypatch.setattr(decode.Recording, "frames", None)
+    monkeypatch.setattr(recording.Recording, "frames", None)
     # Its header says 10 s, as each of its hundred parts restarts the clock.
-    assert survey.survey(long_clip, 10, 3600) == pytest.approx(999.9)
+    assert probe.probe(long_clip, 10, 3600) == pytest.approx(999.9)
     with pytest.raises(TooLong):
-        survey.survey(long_clip, 10, 600)
-    monkeypatch.setattr(survey, "MAX_ANALYSED", 5000)
+        probe.probe(long_clip, 10, 600)
+    monkeypatch.setattr(probe, "MAX_ANALYSED", 5000)
     with pytest.raises(TooManyFrames, match="lower 'fps'"):
         run(long_clip)
-    monkeypatch.setattr(survey, "MAX_STORED", 5000)
+    monkeypatch.setattr(probe, "MAX_STORED", 5000)
     with pytest.raises(TooManyFrames, match="has over 5,000"):
         run(long_clip, fps=1)
 
@@ -123,7 +123,7 @@ def raw_request(port, head):
 
 
 def test_a_client_that_stops_reading_is_dropped_and_a_slow_one_is_not(monkeypatch):
-    monkeypatch.setattr("service.api.server.IDLE_TIMEOUT_S", 1)
+    monkeypatch.setattr("stresslens_service.api.server.IDLE_TIMEOUT_S", 1)
     app = Response(bytes(size := 40_000_000))
     config = uvicorn.Config(app, port=(port := free_port()), lifespan="off", log_config=None)
     server = Server(config, asyncio.Event())

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.server import serving
 from tests.deploy.programs import output
 from tests.media import astronaut, encoded, write_photo, write_video
+from tests.servers import serving
 from tests.service.test_stream import stream
 
 CODECS = {

@@ -6,8 +6,8 @@ import zlib
 import numpy as np
 import pytest
 
+from stresslens.errors import NotAVideo, StressLensError, TooManyPixels
 from tests.media import astronaut, decode, write_photo, write_sound, write_video
-from workers.errors import AnalysisError, NotAVideo, TooManyPixels
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_damage_gives_frames_or_a_named_error(tmp_path, suffix):
         (tmp_path / "b").write_bytes(damaged)
         try:
             times_s = [frame.t_s for frame in decode(tmp_path / "b")[1]]
-        except AnalysisError:
+        except StressLensError:
             continue
         assert times_s[0] == 0
         assert times_s == sorted(set(times_s))

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+from stresslens.media.picture import scaling
 from tests.media import astronaut, decode, difference, shown, write_photo, write_video
-from workers.ingest.picture import scaling
 
 
 @pytest.mark.parametrize("mirrored", [False, True])

@@ -9,6 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import landmarks
+from stresslens.faces.alignment import Square, aligned_face, aligned_square
+from stresslens.media.picture import Picture
+from stresslens.media.recording import Frame
 from tests.media import (
     CARPHONE,
     SHARED,
@@ -19,9 +22,6 @@ from tests.media import (
     write_photo,
     write_video,
 )
-from workers.ingest.alignment import Square, aligned_face, aligned_square
-from workers.ingest.decode import Frame
-from workers.ingest.picture import Picture
 
 
 def seen(analysis):
@@ -53,7 +53,7 @@ def test_a_square_on_pixel_edges_gives_those_pixels():
 def test_tilt_and_size_are_aligned_away(models, degrees, scale):
     def crop(image):
         picture = Picture.of(image)
-        face = models.observer().tracker.follow(Frame(0, picture))[0]
+        face = models.face_extractor().tracker.follow(Frame(0, picture))[0]
         return aligned_face(picture, face.square, 48).ravel()
 
     turned = cv2.warpAffine(

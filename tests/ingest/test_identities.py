@@ -6,9 +6,9 @@ import pytest
 
 from benchmarks import people
 from benchmarks.pulse import read
+from stresslens.faces import identities
+from stresslens.scoring.people import PeopleScorer
 from tests.media import SHARED, astronaut, man, needs_shared, scenery, talking_man, write_video
-from workers.ingest import identities
-from workers.scoring.panel import Panel
 
 
 def ids(analysis):
@@ -78,13 +78,13 @@ def test_people_past_the_limit_are_said_to_be_left_out(run, tmp_path, monkeypatc
 
 def test_no_descriptor_reaches_the_scoring_side(run, tmp_path, monkeypatch):
     """Scenes are all that an ingest worker stores, and all that a result is made from."""
-    fields, add = set(), Panel.add
+    fields, add = set(), PeopleScorer.add
 
     def spy(panel, scenes):
         fields.update(name for each in scenes for f in each.people.values() for name in vars(f))
         return add(panel, scenes)
 
-    monkeypatch.setattr(Panel, "add", spy)
+    monkeypatch.setattr(PeopleScorer, "add", spy)
     assert ids(run(write_video(tmp_path / "a.mp4", [astronaut()] * 5 + [man()] * 10))) == [0, 1]
     assert fields == {"box", "crop", "colour", "points", "pose", "quality"}
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from stresslens.media import container
+from stresslens.media.probe import probe
 from tests.media import decode, ffmpeg, join
-from workers.ingest import mpegts
-from workers.ingest.survey import survey
 
 H264 = "-c:v libx264 -preset veryfast"
 
@@ -19,7 +19,7 @@ def part(path, options=H264, *, seconds=2, rate=25, size="64x48", sound=False):
 def lasts(path, seconds, rate=25):
     recording, frames = decode(path)
     assert recording.duration_s == pytest.approx(seconds, abs=0.05)
-    assert survey(path, 10, 3600) == pytest.approx(recording.duration_s - 1 / rate, abs=0.01)
+    assert probe(path, 10, 3600) == pytest.approx(recording.duration_s - 1 / rate, abs=0.01)
     assert not recording.damaged
     return frames
 
@@ -72,10 +72,10 @@ def test_a_join_is_found_at_any_offset_and_in_any_chunk(tmp_path, monkeypatch):
     first.write_bytes(first.read_bytes()[:-77])
     path = join(tmp_path / "joined", first, part(tmp_path / "b.ts", "-mpegts_start_pid 512"))
     # The second file starts with its service's name and its list of programs.
-    offset = first.stat().st_size + 2 * mpegts.PACKET_BYTES
+    offset = first.stat().st_size + 2 * container.PACKET_BYTES
     for chunk_bytes in (10**6, *range(offset - 20, offset + 40)):
-        monkeypatch.setattr(mpegts, "CHUNK_BYTES", chunk_bytes)
-        assert mpegts.layout_changes(path) == [offset]
+        monkeypatch.setattr(container, "CHUNK_BYTES", chunk_bytes)
+        assert container.layout_changes(path) == [offset]
     assert decode(path)[0].duration_s == pytest.approx(4, abs=0.1)
 
 

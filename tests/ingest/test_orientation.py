@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
+from stresslens.media.picture import Picture
+from stresslens.media.recording import Frame
 from tests.media import (
     SHARED,
     astronaut,
@@ -16,8 +18,6 @@ from tests.media import (
     write_video,
 )
 from tests.service.test_stream import stream
-from workers.ingest.decode import Frame
-from workers.ingest.picture import Picture
 
 TURNS = [1, 2, 3]
 
@@ -80,7 +80,7 @@ def test_every_calm_photo_is_calm_whichever_way_it_lies(models, turns):
     scores = []
     for path in sorted((SHARED / "calm_faces").glob("*.jpg")):
         image = np.ascontiguousarray(np.rot90(cv2.imread(path)[..., ::-1], turns))
-        (face,) = models.observer()(Frame(0, Picture.of(image))).people.values()
+        (face,) = models.face_extractor()(Frame(0, Picture.of(image))).people.values()
         scores.append(models.scorer.verdict.of_faces(models.emotion(face.crop[None])[0][0]))
         assert (face.pose[2] + 90 * turns + 180) % 360 == pytest.approx(180, abs=15)
     assert (len(scores), max(scores) < 0.7) == (100, True)

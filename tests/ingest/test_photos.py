@@ -11,12 +11,12 @@ import pillow_heif
 import pytest
 from PIL import Image, ImageCms
 
+from stresslens.errors import BadFrame, NotAVideo, StressLensError, TooLong, TooManyPixels
+from stresslens.media import photo_file
+from stresslens.media.picture import scaling
+from stresslens.media.stream_frames import FrameDecoder
 from tests.hostile.test_mutations import damaged
 from tests.media import ROOT, astronaut, decode, difference, encoded, ffmpeg, shown
-from workers.errors import AnalysisError, BadFrame, NotAVideo, TooLong, TooManyPixels
-from workers.ingest import photo_file
-from workers.ingest.picture import scaling
-from workers.ingest.stills import Stills
 
 SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 # The same, with its red and blue primaries exchanged.
@@ -75,7 +75,7 @@ def test_a_colour_profile_is_applied(photo, kind):
 def test_srgb_or_broken_metadata_changes_nothing_in_a_file_or_a_stream(photo, kind, extra):
     data, plain = saved(astronaut(), kind, **extra), shown(photo(saved(astronaut(), kind)))
     assert np.array_equal(shown(photo(data)), plain)
-    assert np.array_equal(Stills().decode(data).rgb(scaling(1, 1), (320, 240)), plain)
+    assert np.array_equal(FrameDecoder().decode(data).rgb(scaling(1, 1), (320, 240)), plain)
 
 
 @pytest.mark.parametrize(
@@ -195,10 +195,10 @@ def test_damage_gives_a_picture_or_a_named_error(read, kind):
         data = damaged(whole, random.Random(seed))
         try:
             assert shown(read(data)[1][0]).ndim == 3
-        except AnalysisError:
+        except StressLensError:
             failures += 1
         try:
-            assert Stills().decode(data).rgb(scaling(1, 1), (8, 8)).shape == (8, 8, 3)
+            assert FrameDecoder().decode(data).rgb(scaling(1, 1), (8, 8)).shape == (8, 8, 3)
         except (BadFrame, TooManyPixels):
             failures += 1
     assert 0 < failures < 200
@@ -208,7 +208,7 @@ def test_a_frame_of_endless_scans_is_refused():
     data = saved(astronaut(), "JPEG", progressive=True)
     last_scan = data[data.rindex(b"\xff\xda") : -2]
     with pytest.raises(BadFrame, match="scans"):
-        Stills().decode(data[:-2] + last_scan * 100 + data[-2:])
+        FrameDecoder().decode(data[:-2] + last_scan * 100 + data[-2:])
 
 
 @pytest.mark.parametrize(("kind", "suffix"), [("PNG", "mov"), ("PNG", "mkv"), ("JPEG", "avi")])
@@ -223,7 +223,7 @@ def test_a_video_whose_frames_carry_a_colour_profile_does_not_crash(tmp_path, ki
 
 def test_a_video_does_not_load_pillow(clip):
     program = (
-        "import sys, pathlib, workers.jobs.analyse, workers.ingest.decode as d;"
+        "import sys, pathlib, stresslens.pipeline, stresslens.media.recording as d;"
         "list(d.Recording(pathlib.Path(sys.argv[1]), 10, 60).frames());"
         "print('PIL' in sys.modules)"
     )

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stresslens.errors import TooLong
+from stresslens.media.frame_skip import marks_spare_frames
+from stresslens.media.probe import probe
 from tests.media import decode, ffmpeg, packaged, shown, write_video
-from workers.errors import TooLong
-from workers.ingest.spare import marks_spare_frames
-from workers.ingest.survey import survey
 
 
 def ramp(count):
@@ -46,7 +46,7 @@ def test_each_intervals_first_frame_and_each_held_frame_is_taken(
     expected = sorted({*firsts.values(), *held})
     # Whether the last frame is held depends on the length that the muxer gave it.
     assert [round(t_s, 3) for t_s in taken] in (expected, [*expected, times_s[-1]])
-    assert survey(path, fps, 3600) == pytest.approx(times_s[-1])
+    assert probe(path, fps, 3600) == pytest.approx(times_s[-1])
     assert recording.duration_s > times_s[-1]
     assert not recording.damaged
 
@@ -177,7 +177,7 @@ def test_a_last_frame_that_lingers_is_taken_and_counts(tmp_path, suffix, fps, b_
     with pytest.raises(TooLong):
         decode(path, max_duration_s=10)
     with pytest.raises(TooLong):
-        survey(path, fps, 10)
+        probe(path, fps, 10)
 
 
 @pytest.mark.parametrize(

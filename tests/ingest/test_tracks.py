@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 import pytest
 
+from stresslens.faces.track_choice import choose_track
 from tests.jobs.calls import ended, submit
 from tests.media import CARPHONE, astronaut, scenery, write_photo, write_tracks, write_video
 from tests.service.calls import post, problem, stresslens
-from workers.ingest.track_choice import choose_track
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +54,7 @@ def test_the_track_with_the_largest_live_face_is_chosen(
     tmp_path, models, videos, names, expected, suffix
 ):
     path = write_tracks(tmp_path / f"a.{suffix}", *(videos[name] for name in names))
-    assert choose_track(path, lambda frame: models.observer()(frame)) == expected
+    assert choose_track(path, lambda frame: models.face_extractor()(frame)) == expected
 
 
 def test_one_track_needs_no_look_for_faces(clip):

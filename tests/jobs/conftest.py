@@ -8,9 +8,9 @@ import httpx
 import pytest
 from redis import Redis
 
-from benchmarks.server import free_port, redis_server, serving
+from stresslens_workers.store import open_store
 from tests.deploy.programs import answers, program, running
-from workers.queue.store import open_store
+from tests.servers import free_port, redis_server, serving
 
 
 @pytest.fixture(scope="session")

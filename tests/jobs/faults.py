@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-from models_onnx.folder import MANIFEST, SHIPPED
+from stresslens_models.folder import MANIFEST, SHIPPED
 
 
 @contextmanager

@@ -17,19 +17,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stresslens.faces import archive
+from stresslens.faces.extractor import AlignedFace, FrameFaces, UnusableFace
+from stresslens.options import SelfReport
+from stresslens_workers import job_store as jobs_module
+from stresslens_workers.errors import Unavailable
+from stresslens_workers.job_store import JobStore
+from stresslens_workers.records import Failure, JobKey, JobRequest
+from stresslens_workers.store import open_store
 from tests.jobs.calls import KEPT, names
 from tests.service.calls import eventually
-from workers.context import Context
-from workers.errors import Unavailable
-from workers.ingest.observation import AlignedFace, Scene, Unusable
-from workers.jobs import windows
-from workers.queue import jobs as jobs_module
-from workers.queue.jobs import JobStore
-from workers.queue.records import Failure, JobKey, JobRequest
-from workers.queue.store import open_store
 
 both = pytest.mark.parametrize("store_url", ["folder", "s3"], indirect=True)
-REQUEST = JobRequest(source="a.mp4", fps=10, max_duration_s=60, context=Context(text="marmalade"))
+REQUEST = JobRequest(
+    source="a.mp4", fps=10, max_duration_s=60, context=SelfReport(text="marmalade")
+)
 
 
 class Killed(BaseException):
@@ -218,7 +220,13 @@ def test_windows_come_back_as_they_went(steps):
     for gap_s, people in steps:
         pixels, points = rng.integers(256, size=(4, 4, 3), dtype="u1"), rng.random((68, 2), "f4")
         face = AlignedFace((1, 2, 3, 4), pixels[..., 0], pixels, points, (0.1, 2, 3), 0.7)
-        kinds = {True: face, False: Unusable((5, 6, 7, 8), "face_turned")}
-        sent.append(Scene(t_s := t_s + gap_s, {p: kinds[k] for p, k in people.items()}, "no_face"))
-    back = [each for part in windows.parts(sent) for each in windows.unpacked(windows.packed(part))]
+        kinds = {True: face, False: UnusableFace((5, 6, 7, 8), "face_turned")}
+        sent.append(
+            FrameFaces(t_s := t_s + gap_s, {p: kinds[k] for p, k in people.items()}, "no_face")
+        )
+    back = [
+        each
+        for part in archive.split_into_parts(sent)
+        for each in archive.unpack(archive.pack(part))
+    ]
     np.testing.assert_equal(list(map(astuple, back)), list(map(astuple, sent)))

@@ -7,9 +7,9 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.server import free_port, serving
 from tests.media import ROOT
 from tests.page.browser import visit
+from tests.servers import free_port, serving
 from tests.service.calls import eventually
 
 ENV = os.environ | {"API_KEY": "secret", "no_proxy": "127.0.0.1,localhost"}

@@ -4,9 +4,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.server import serving
 from tests.media import astronaut, write_video
 from tests.page.browser import chromium, visit
+from tests.servers import serving
 
 SCORE = re.compile(r"\d\.\d\d")
 CAMERA_STATE = "document.querySelector('#live video').srcObject.getTracks()[0].readyState"

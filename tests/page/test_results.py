@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from service.report import head, result_line
+from stresslens_service.report import head, result_line
 from tests.media import ROOT, astronaut, write_video
 from tests.page.browser import visit
 from tests.page.test_upload_tab import download, table, upload

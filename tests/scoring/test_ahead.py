@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workers.jobs.ahead import ahead
+from stresslens.pipeline import prefetch
 
 
 @given(st.lists(st.integers()), st.integers(1, 8))
@@ -14,7 +14,7 @@ def test_items_come_in_order_and_then_the_error(items, depth):
         raise KeyError
 
     received = []
-    with pytest.raises(KeyError), ahead(failing(), depth) as each:
+    with pytest.raises(KeyError), prefetch(failing(), depth) as each:
         received.extend(each)
     assert received == items
 
@@ -30,7 +30,7 @@ def test_leaving_early_stops_the_producer():
         finally:
             closed.append(True)
 
-    with ahead(endless(), 3) as each:
+    with prefetch(endless(), 3) as each:
         next(each)
     assert len(made) <= 4
     assert (closed, threading.active_count()) == ([True], threads)

@@ -9,17 +9,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stresslens import pipeline
+from stresslens.faces.extractor import FrameFaces
+from stresslens.faces.face_budget import FaceBudget
+from stresslens.media.picture import Picture
+from stresslens.media.recording import Frame
+from stresslens.options import AnalysisOptions
+from stresslens.scoring.people import PeopleScorer, Timeline
+from stresslens.scoring.person import PersonScorer
+from stresslens.scoring.tally import Tally
 from tests.media import astronaut, man, write_photo, write_video
-from workers.choices import Choices
-from workers.ingest.decode import Frame
-from workers.ingest.face_budget import FaceBudget
-from workers.ingest.observation import Scene
-from workers.ingest.picture import Picture
-from workers.jobs import ingest
-from workers.scoring.panel import Panel
-from workers.scoring.subject import Subject
-from workers.scoring.tally import Tally
-from workers.scoring.timeline import Timeline
 
 
 def gallery(side):
@@ -51,7 +50,7 @@ def test_a_face_that_is_too_small_beside_others_is_said_to_be_left_out(run, tmp_
 
 
 def test_a_file_with_too_many_faces_lowers_its_rate_and_does_not_fail(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(ingest, "MAX_ANALYSED", 80)
+    monkeypatch.setattr(pipeline, "MAX_ANALYSED", 80)
     analysis = run(write_video(tmp_path / "a.mp4", [gallery(2)] * 60))
     assert "fps_lowered" in codes(analysis)
     assert 15 <= analysis.video.frames_analysed <= 21
@@ -64,7 +63,7 @@ def test_the_faces_analysed_stay_near_the_limit_whenever_people_join(crowds):
     budget = FaceBudget(limit := 4000, (len(faces) - 1) / 10)
 
     def observe(frame):
-        return Scene(frame.t_s, dict.fromkeys(range(faces[round(10 * frame.t_s)])), "no_face")
+        return FrameFaces(frame.t_s, dict.fromkeys(range(faces[round(10 * frame.t_s)])), "no_face")
 
     scenes = list(budget.scenes((Frame(at / 10, None) for at in range(len(faces))), observe))
     assert sum(len(each.people) for each in scenes) <= limit + 2 * 64
@@ -73,7 +72,7 @@ def test_the_faces_analysed_stay_near_the_limit_whenever_people_join(crowds):
 
 
 def test_people_who_have_left_cost_no_memory_for_later_frames(models):
-    face = models.observer()(Frame(0, Picture.of(astronaut()))).people[0]
+    face = models.face_extractor()(Frame(0, Picture.of(astronaut()))).people[0]
     shared = {id(models.emotion), id(models.scorer)}
 
     class Counter(pickle.Pickler):
@@ -81,11 +80,11 @@ def test_people_who_have_left_cost_no_memory_for_later_frames(models):
             return 0 if id(value) in shared else None
 
     def growth(people):
-        nobody = Subject(models.emotion, models.scorer, Tally(models.scorer))
-        panel, sizes = Panel(nobody, Choices(), Timeline()), []
-        panel.add([Scene(at / 10, {at // 2: face}, "other_face") for at in range(2 * people)])
+        nobody = PersonScorer(models.emotion, models.scorer, Tally(models.scorer))
+        panel, sizes = PeopleScorer(nobody, AnalysisOptions(), Timeline()), []
+        panel.add([FrameFaces(at / 10, {at // 2: face}, "other_face") for at in range(2 * people)])
         for first in (100, 600):
-            panel.add([Scene(at / 10, {}, "no_face") for at in range(first, first + 500)])
+            panel.add([FrameFaces(at / 10, {}, "no_face") for at in range(first, first + 500)])
             Counter(file := io.BytesIO()).dump(panel)
             sizes.append(file.tell())
         return sizes[1] - sizes[0]

@@ -4,14 +4,13 @@ import onnxruntime as ort
 import pytest
 from typer.testing import CliRunner
 
-from exporters import cli, engines
-from models_onnx import devices
-from models_onnx.runtime import Runtime, Session
+from stresslens.models import ModelError, Models, ModelSet, Setup
+from stresslens.pipeline import Task, analyse
+from stresslens_exporters import cli, engines
+from stresslens_models import devices
+from stresslens_models.runtime import Runtime, Session
 from tests.media import CARPHONE, scenery, write_photo
 from tests.service.calls import stresslens
-from workers.jobs.analyse import analyse
-from workers.jobs.ingest import Task
-from workers.models import ModelError, Models, ModelSet, Setup
 
 cpu_build = pytest.mark.skipif(
     devices.NAMES["cuda"] in ort.get_available_providers(), reason="this is a GPU build"

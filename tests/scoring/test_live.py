@@ -12,17 +12,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stresslens import live
+from stresslens.downsampled import DownsampledList
+from stresslens.options import AnalysisOptions, SelfReport
+from stresslens.schema import TimelineEntry
+from stresslens.scoring.people import Timeline
+from stresslens.scoring.reader import Features, Reading
+from stresslens.scoring.rolling import Rolling, Smoother
+from stresslens.scoring.tally import Tally
+from stresslens.signals.trace import Sample
 from tests.media import astronaut, encoded, scenery
-from workers.analysis import Moment
-from workers.choices import Choices
-from workers.context import Context
-from workers.jobs import live
-from workers.scoring.reader import Features, Reading
-from workers.scoring.rolling import Rolling, Smoother
-from workers.scoring.tally import Tally
-from workers.scoring.timeline import Timeline
-from workers.signals.trace import Sample
-from workers.thinned import Thinned
 
 SAMPLE = Sample(0, np.ones((4, 3), "f4"), 0.3, (0, 0, 0))
 FEATURES = Features(
@@ -36,13 +35,15 @@ steps = st.lists(
 def readings(gaps_and_scores):
     t_ms = 0
     for gap_ms, score in gaps_and_scores:
-        yield Reading(Moment(t_ms / 1000, None, score), "no_face" if score is None else FEATURES)
+        yield Reading(
+            TimelineEntry(t_ms / 1000, None, score), "no_face" if score is None else FEATURES
+        )
         t_ms += gap_ms
 
 
 @given(st.integers(0, 500), st.integers(2, 40))
 def test_a_thinned_sequence_is_even_bounded_and_spans_the_whole(count, limit):
-    thinned = Thinned(limit)
+    thinned = DownsampledList(limit)
     for index in range(count):
         thinned.add(index)
     assert min(count, limit // 2) <= len(thinned.items) <= limit
@@ -109,7 +110,7 @@ def test_a_frame_counts_in_full_however_many_windows_it_spans(models, gaps_and_s
 def test_a_timeline_holds_a_bounded_number_of_faces_evenly(faces_by_frame, face_limit):
     timeline = Timeline(face_limit=face_limit)
     for index, faces in enumerate(faces_by_frame):
-        timeline.add({person: Moment(index, None, person) for person in range(-1, faces)})
+        timeline.add({person: TimelineEntry(index, None, person) for person in range(-1, faces)})
     kept = [moment.t_s for moment in timeline.of(0)]
     assert len({b - a for a, b in pairwise(kept)}) <= 1
     assert sum(faces_by_frame[index] for index in kept) <= 2 * face_limit
@@ -133,12 +134,12 @@ def test_a_streams_state_stops_growing_and_is_freed_at_once(models, monkeypatch,
         Counter(file := io.BytesIO()).dump(stream)
         return file.tell()
 
-    stream, sizes = live.Live(models, Choices()), []
+    stream, sizes = live.Live(models, AnalysisOptions()), []
     for index in range(160):
         stream.push(images[index % 10], index * gap_s)
         sizes.append(size(stream))
     assert max(sizes[80:]) < 1.1 * max(sizes[:80])
-    assert stream.finish(Context()).video.frames_analysed == 160
+    assert stream.finish(SelfReport()).video.frames_analysed == 160
 
     gc.disable()
     try:

@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from models_onnx.folder import SHIPPED, ModelError, ModelFolder
-from models_onnx.manifest import Card
+from stresslens.models import Models, ModelSet
+from stresslens_models.folder import SHIPPED, ModelError, ModelFolder
+from stresslens_models.manifest import Card
 from tests.service.calls import stresslens
-from workers.models import Models, ModelSet
 
 
 def copy(name, into, /, **changes):

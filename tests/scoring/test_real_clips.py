@@ -4,14 +4,14 @@ import cv2
 import numpy as np
 import pytest
 
-from exporters.video import clips
-from models_onnx.folder import ModelFolder
+from stresslens.errors import NotAVideo
+from stresslens.live import LiveAnalysis
+from stresslens.media.picture import scaling
+from stresslens.options import AnalysisOptions
+from stresslens_exporters.video import clips
+from stresslens_models.folder import ModelFolder
 from tests.media import SHARED, decode, needs_shared
 from tests.service.calls import post
-from workers.choices import Choices
-from workers.errors import NotAVideo
-from workers.ingest.picture import scaling
-from workers.jobs.live import Live
 
 pytestmark = needs_shared
 CLIPS = SHARED / "clips"
@@ -41,7 +41,7 @@ def test_a_quick_turn_of_the_head_is_not_taken_for_another_person(models, start)
     for picture in (pictures + pictures[::-1])[start : start + 60]:
         bgr = picture.rgb(squeezing, (640, 480))[..., ::-1]
         images.append(cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes())
-    stream = Live(models, Choices())
+    stream = LiveAnalysis(models, AnalysisOptions())
     assert {stream.push(image, index / 10)[0].reason for index, image in enumerate(images)} <= {
         None,
         "face_covered",

@@ -3,10 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models_onnx.folder import ModelFolder
+from stresslens.methods.emotion_weighting import STATES, describe
+from stresslens.schema import stress_with_label
+from stresslens.scoring.verdict import Verdict, method_scores, stress_state
+from stresslens_models.emotion import EMOTIONS
+from stresslens_models.folder import ModelFolder
 from tests.media import CARPHONE, astronaut, scenery, write_video
-from workers.scoring.verdict import Verdict, labelled, method_scores, stress_state
-from workers.scoring.weighting import EMOTIONS, STATES, describe
 
 VERDICT = Verdict.of(ModelFolder.find("verdict"))
 mixtures = st.lists(st.floats(0.001, 1), min_size=8, max_size=8).map(
@@ -50,7 +52,7 @@ def test_a_windows_headline_never_falls_when_a_method_rises(pairs):
 
 @pytest.mark.parametrize("emotion", EMOTIONS)
 def test_only_the_four_distress_emotions_raise_the_label(emotion):
-    label = labelled(float(VERDICT.of_faces(face(**{emotion: 1})))).label
+    label = stress_with_label(float(VERDICT.of_faces(face(**{emotion: 1})))).label
     assert (label != "low") == (emotion in ("anger", "disgust", "fear", "sadness"))
 
 
@@ -59,7 +61,7 @@ def test_only_the_four_distress_emotions_raise_the_label(emotion):
     [(0, "low"), (0.3999, "low"), (0.39999, "moderate"), (0.6999, "moderate"), (0.7, "high")],
 )
 def test_the_label_follows_the_reported_score(score, label):
-    assert labelled(score).label == label
+    assert stress_with_label(score).label == label
 
 
 def test_a_smile_is_read_as_happy_and_calm(run, clip):

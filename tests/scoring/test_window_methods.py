@@ -7,15 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models_onnx.fuse import resampled
+from stresslens.faces.extractor import Observation
+from stresslens.scoring.reader import Reader, Ticker
+from stresslens_models.fuse import resampled
 from tests.media import CARPHONE, astronaut, decode, man, scenery, write_photo, write_video
-from workers.ingest.observation import Observation
-from workers.scoring.reader import Reader, Ticker
 
 
 @pytest.fixture(scope="module")
 def faces(models):
-    observe = models.observer()
+    observe = models.face_extractor()
     return [observe(f).of(0).seen for f in decode(CARPHONE, 30)[1]]
 
 

@@ -2,7 +2,7 @@ import os
 import subprocess
 import time
 
-from benchmarks.server import STRESSLENS
+from tests.servers import STRESSLENS
 
 
 def post(server, path, headers=None, **fields):

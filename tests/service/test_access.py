@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.server import serving
+from tests.servers import serving
 from tests.service.calls import post, problem, stresslens
 
 KEY = {"authorization": "Bearer second"}

@@ -12,9 +12,9 @@ import psutil
 import pytest
 from typer.testing import CliRunner
 
-from benchmarks.server import STRESSLENS
-from service.cli.main import app
+from stresslens_service.cli.main import app
 from tests.media import astronaut, scenery, write_photo
+from tests.servers import STRESSLENS
 from tests.service.calls import eventually, stresslens
 
 BOTH = ("--csv", "frames.csv", "--summary", "files.csv")

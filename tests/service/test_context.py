@@ -6,8 +6,8 @@ import socket
 
 import pytest
 
-from benchmarks.server import serving
 from tests.media import SHARED, astronaut, encoded, needs_shared, scenery, write_photo
+from tests.servers import serving
 from tests.service.calls import eventually, post, problem, stresslens
 from tests.service.test_stream import stream
 

@@ -6,11 +6,17 @@ from dataclasses import replace
 
 import pytest
 
-from service.cli.readable import readable
-from service.rows import ENCODING, frame_columns, summary_columns, summary_rows, timeline_csv
+from stresslens.outputs.tables import (
+    ENCODING,
+    frame_columns,
+    summary_columns,
+    summary_rows,
+    timeline_csv,
+)
+from stresslens.outputs.text import as_text_summary
+from stresslens.schema import Analysis, Person, Signs, Stress, TimelineEntry
 from tests.media import ROOT, astronaut, write_photo
 from tests.service.calls import stresslens
-from workers.analysis import Analysis, Moment, Person, Signs, Stress
 
 WORRIED = "I can't stop worrying about the rent, and I lie awake every night."
 (FORMAT_1,) = (ROOT / "tests" / "jobs" / "format_1").rglob("result.json")
@@ -26,7 +32,7 @@ def analysis(run, clip):
 
 
 def test_the_frame_table_says_why_a_frame_has_no_face(analysis):
-    timeline = [analysis.timeline[0], Moment(0.1, None, None, "too_dark")]
+    timeline = [analysis.timeline[0], TimelineEntry(0.1, None, None, "too_dark")]
     table = rows(timeline_csv(replace(analysis, timeline=timeline)))
     assert [row["reason"] for row in table] == ["", "too_dark"]
 
@@ -67,11 +73,11 @@ def test_a_stored_result_from_before_the_signs_still_makes_tables_and_text():
     (summary,) = summary_rows(old)
     assert (summary["label"], summary["sign"], summary["sign_face"]) == ("low", None, None)
     assert [row["reason"] for row in rows(timeline_csv(old))] == [""]
-    assert "low (0.01: an estimate of visible distress, not a diagnosis)\n" in readable(old)
+    assert "low (0.01: an estimate of visible distress, not a diagnosis)\n" in as_text_summary(old)
 
 
 def test_the_terminal_names_the_sign_and_the_share_of_usable_face(analysis):
-    printed = readable(analysis)
+    printed = as_text_summary(analysis)
     for text in ("set by the face", "signs     face 0.0", "usable face: 100%"):
         assert text in printed
     assert "confidence" not in printed
@@ -81,11 +87,11 @@ def test_the_terminal_names_the_sign_and_the_share_of_usable_face(analysis):
 def test_the_terminal_names_the_track_and_a_still_picture(analysis):
     video = replace(analysis.video, track=1, tracks=3)
     people = [*analysis.people, Person(1, 1.0, (0, 0, 50, 50), still=True)]
-    printed = readable(replace(analysis, video=video, people=people))
+    printed = as_text_summary(replace(analysis, video=video, people=people))
     assert "track 1 (of 0 to 2)" in printed
     assert printed.count("a still picture") == 1 + analysis.people[0].still
 
 
 def test_a_capped_score_is_not_rounded_up_into_the_next_label(analysis):
     capped = Stress("moderate", 0.6999, None, None, "behaviour")
-    assert "moderate (0.69:" in readable(replace(analysis, stress=capped))
+    assert "moderate (0.69:" in as_text_summary(replace(analysis, stress=capped))

@@ -11,10 +11,10 @@ import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from benchmarks.server import serving
-from service.api import tickets
-from service.api.problems import Problem
+from stresslens_service.api import tickets
+from stresslens_service.api.problems import Problem
 from tests.media import CARPHONE, astronaut, decode, encoded, man, scenery, shown, write_video
+from tests.servers import serving
 from tests.service.calls import eventually, post
 
 FACE, EMPTY = encoded(astronaut()), encoded(scenery())

@@ -4,9 +4,9 @@ import json
 
 from websockets.sync.client import connect
 
-from benchmarks.server import serving
 from tests.jobs.calls import metric
 from tests.media import astronaut, encoded
+from tests.servers import serving
 from tests.service.calls import eventually, post
 
 

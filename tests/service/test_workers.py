@@ -9,7 +9,7 @@ import psutil
 import pytest
 from websockets.sync.client import connect
 
-from benchmarks.server import serving
+from tests.servers import serving
 from tests.service.calls import eventually, post, problem
 
 

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.blinks import DARK_LENSES, VISIBLE_EYES, aligned, eye_centres, glasses
+from stresslens.faces.extractor import AlignedFace
+from stresslens.schema import HeadPose
+from stresslens.signals.lenses import eyes_hidden
+from stresslens.signals.trace import Sample, measure
 from tests.media import SHARED, astronaut, man, needs_shared, write_video
-from workers.analysis import HeadPose
-from workers.ingest.observation import AlignedFace
-from workers.signals.lenses import eyes_hidden
-from workers.signals.trace import Sample, measure
 
 SKIN = np.full((4, 3), 150, "f4")
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.pulse import BLOOD, MOTIONS, beating, encode, looped, moving, signals
+from stresslens.signals.trace import Sample, measure
 from tests.media import CARPHONE, SHARED, astronaut, needs_shared
-from workers.signals.trace import Sample, measure
 
 # What a quarter of a level more in each of Y, Cb and Cr does to skin, as B-frames' rounding does.
 ROUNDING = np.array([0.0035, 0, 0.0066])

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stresslens.scoring.episodes import Episodes
 from tests.media import (
     SHARED,
     astronaut,
@@ -23,7 +24,6 @@ from tests.media import (
 )
 from tests.service.calls import post, problem, stresslens
 from tests.service.test_stream import refusal, stream
-from workers.scoring.episodes import Episodes
 
 PAIR = np.hstack([astronaut(), man()])
 CRYING = SHARED / "clips" / "crying_then_smiling.mp4"

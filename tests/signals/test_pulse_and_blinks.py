@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 from benchmarks import blinks
 from benchmarks.pulse import BLOOD, LAMPS, beating, read, signals
+from stresslens.signals import eyes
+from stresslens.signals.pulse import pulse
 from tests.media import SHARED, astronaut, needs_shared, write_video
-from workers.signals import eyes
-from workers.signals.pulse import pulse
 
 
 def still(times_s):

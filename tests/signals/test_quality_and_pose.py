@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stresslens.faces.alignment import RIGID, pose_of
+from stresslens.faces.quality import quality
 from tests.media import astronaut, write_photo, write_video
-from workers.ingest.pose import RIGID, pose_of
-from workers.ingest.quality import quality
 
 
 def masked():

@@ -5,9 +5,9 @@ import pytest
 from typer.testing import CliRunner
 
 from benchmarks.people import ids_of
-from exporters.cli import app
+from stresslens.models import Models, ModelSet
+from stresslens_exporters.cli import app
 from tests.media import astronaut, man, write_photo
-from workers.models import Models, ModelSet
 
 
 def build(folder, people):

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import torch
 
-from exporters.behaviour import DATA_FILES, LIFESNAPS, SLEEP_TABLE, network
-from exporters.behaviour.build import build
-from exporters.behaviour.days import read_table
-from models_onnx.behaviour import BehaviourModel
+from stresslens_exporters.behaviour import DATA_FILES, LIFESNAPS, SLEEP_TABLE, network
+from stresslens_exporters.behaviour.build import build
+from stresslens_exporters.behaviour.days import read_table
+from stresslens_models.behaviour import BehaviourModel
 
 
 def write_csv(file, columns):

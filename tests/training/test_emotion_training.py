@@ -9,22 +9,21 @@ import torch
 from torch import nn
 from typer.testing import CliRunner
 
-from exporters.calm_faces import read_calm_faces
-from exporters.cli import app
-from exporters.emotion import train as training
-from exporters.emotion.backbones import BACKBONES, SHIPPED
-from exporters.emotion.depthwise import FastDepthwise
-from exporters.emotion.export import measure
-from exporters.emotion.ferplus import Faces, FerPlus
-from exporters.emotion.network import EmotionNet
-from exporters.optimise import RecipeChanged
-from exporters.own.entries import DataError
-from models_onnx.emotion import EMOTIONS
-from models_onnx.folder import ModelFolder
+from stresslens.models import Models, ModelSet
+from stresslens.pipeline import Task, analyse
+from stresslens_exporters.calm_faces import read_calm_faces
+from stresslens_exporters.cli import app
+from stresslens_exporters.emotion import train as training
+from stresslens_exporters.emotion.backbones import BACKBONES, SHIPPED
+from stresslens_exporters.emotion.depthwise import FastDepthwise
+from stresslens_exporters.emotion.export import measure
+from stresslens_exporters.emotion.ferplus import Faces, FerPlus
+from stresslens_exporters.emotion.network import EmotionNet
+from stresslens_exporters.optimise import RecipeChanged
+from stresslens_exporters.own.entries import DataError
+from stresslens_models.emotion import EMOTIONS
+from stresslens_models.folder import ModelFolder
 from tests.media import SHARED, astronaut, man, needs_shared, scenery, write_photo, write_video
-from workers.jobs.analyse import analyse
-from workers.jobs.ingest import Task
-from workers.models import Models, ModelSet
 
 COLUMNS = [*reversed(EMOTIONS), "unknown", "NF"]
 MESH = ModelFolder.find("face_mesh")

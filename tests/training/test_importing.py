@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exporters.own import importing
-from exporters.own.entries import DataError, Entry
-from exporters.own.layouts import read_layout
-from exporters.own.manifest import read_manifest
-from exporters.own.splits import check_apart, with_splits
+from stresslens.models import Setup
+from stresslens_exporters.own import importing
+from stresslens_exporters.own.entries import DataError, Entry
+from stresslens_exporters.own.layouts import read_layout
+from stresslens_exporters.own.manifest import read_manifest
+from stresslens_exporters.own.splits import check_apart, with_splits
 from tests.media import astronaut, scenery, write_video
-from workers.models import Setup
 
 CLEAN = "path,person,label,start,end\nvideos/Ann é.mp4,7,high,1.5,90\nvideos/b.mp4,bob,low,,\n"
 

@@ -14,22 +14,22 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
-from benchmarks.server import serving
-from exporters.cli import app
-from exporters.emotion.backbones import BACKBONES, SHIPPED
-from exporters.optimise import Checkpoint
-from exporters.own import headline
-from exporters.own.dataset import Dataset
-from exporters.own.entries import DataError
-from exporters.own.plan import Plan
-from exporters.own.run import Run
-from exporters.video.shipped import shipped_fuse
-from models_onnx.folder import ModelFolder
+from stresslens.models import Models, ModelSet
+from stresslens.options import Behaviour, SelfReport
+from stresslens.scoring.label import SelfReportScores
+from stresslens_exporters.cli import app
+from stresslens_exporters.emotion.backbones import BACKBONES, SHIPPED
+from stresslens_exporters.optimise import Checkpoint
+from stresslens_exporters.own import headline
+from stresslens_exporters.own.dataset import Dataset
+from stresslens_exporters.own.entries import DataError
+from stresslens_exporters.own.plan import Plan
+from stresslens_exporters.own.run import Run
+from stresslens_exporters.video.shipped import shipped_fuse
+from stresslens_models.folder import ModelFolder
 from tests.media import astronaut, man, write_photo, write_video
+from tests.servers import serving
 from tests.service.calls import post, stresslens
-from workers.context import Behaviour, Context
-from workers.jobs.overall import Said
-from workers.models import Models, ModelSet
 
 # PyTorch's exporter warns of deprecations inside itself.
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
@@ -197,7 +197,12 @@ def test_behaviour_earns_its_reach_on_unseen_people(tmp_path, stressed, gap_bpm,
     assert card.reach == reach
     assert card.results["reach_test"]["finding"] in printed
     models = Models(ModelSet.find(tmp_path / "models"))
-    assert Said(Context(behaviour=Behaviour(heart_rate=90)), models).alone().stress.label == label
+    assert (
+        SelfReportScores(SelfReport(behaviour=Behaviour(heart_rate=90)), models)
+        .alone()
+        .stress.label
+        == label
+    )
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning:timm")
@@ -246,7 +251,7 @@ def test_a_short_run_of_a_backbone_is_served(backbone, tmp_path):
 def test_an_export_that_differs_from_its_network_is_a_plain_error(tmp_path, monkeypatch):
     rows = [(n, label, 60 + label, f"I saw {n} cars") for n in range(5) for label in (0, 1)]
     data = imported(tmp_path, "days", "person,label,heart_rate,text", rows)
-    monkeypatch.setattr("exporters.learners.text.MAX_MEAN_ERROR", 0)
+    monkeypatch.setattr("stresslens_exporters.learners.text.MAX_MEAN_ERROR", 0)
     said = train("fit", "text", "--data", data, "--run", tmp_path / "run", status=2)
     assert "differs from its ONNX file" in said
 

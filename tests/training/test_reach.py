@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from exporters.own import figures
-from exporters.own.figures import Calls
-from exporters.own.reach import earned_reach
+from stresslens_exporters.own import figures
+from stresslens_exporters.own.figures import Calls
+from stresslens_exporters.own.reach import earned_reach
 
 
 @pytest.fixture(autouse=True)

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from exporters.video.combination import combined
-from exporters.video.evaluate import Outputs
-from exporters.video.recordings import FPS, Editor, classes, picture_qualities
-from exporters.video.takes import FRAMES, Takes
-from workers.scoring.verdict import METHODS
+from stresslens.scoring.verdict import METHODS
+from stresslens_exporters.video.combination import combined
+from stresslens_exporters.video.evaluate import Outputs
+from stresslens_exporters.video.recordings import FPS, Editor, classes, picture_qualities
+from stresslens_exporters.video.takes import FRAMES, Takes
 
 COUNT, GUESTS = 4000, 20
 DISTRESSED = np.arange(COUNT) % 4 == 0

@@ -7,15 +7,15 @@ import pytest
 import torch
 from transformers import BertConfig, BertModel, BertTokenizer
 
-from exporters.optimise import Checkpoint, RecipeChanged
-from exporters.text import DATA_FILES, phrases
-from exporters.text.build import build
-from exporters.text.corpora import read_dreaddit, read_goemotions, read_sad
-from exporters.text.train import Lessons, Recipe, train
-from models_onnx.folder import TOKENIZER, ModelFolder
-from models_onnx.text import Chunker
-from workers.context import Context
-from workers.scoring.fusion import ContextScorer
+from stresslens.methods.text_behaviour import TextBehaviourScorer
+from stresslens.options import SelfReport
+from stresslens_exporters.optimise import Checkpoint, RecipeChanged
+from stresslens_exporters.text import DATA_FILES, phrases
+from stresslens_exporters.text.build import build
+from stresslens_exporters.text.corpora import read_dreaddit, read_goemotions, read_sad
+from stresslens_exporters.text.train import Lessons, Recipe, train
+from stresslens_models.folder import TOKENIZER, ModelFolder
+from stresslens_models.text import Chunker
 
 FILLER = ["the", "day", "was", "long", "and", "then", "came"]
 
@@ -63,9 +63,9 @@ def recipe(tmp_path_factory):
 def test_another_encoder_learns_the_signal_and_is_served(data, recipe, tmp_path):
     built = build(data, tmp_path / "work", tmp_path, recipe, "trial")
     assert built.manifest.results["dreaddit_test"]["auc"] == 1
-    scorer = ContextScorer(ModelFolder.find("text", tmp_path), ModelFolder.find("behaviour"))
-    assert scorer(Context(text="then came the storm")).scores.label == "high"
-    assert scorer(Context(text="then came the picnic")).scores.label == "low"
+    scorer = TextBehaviourScorer(ModelFolder.find("text", tmp_path), ModelFolder.find("behaviour"))
+    assert scorer(SelfReport(text="then came the storm")).scores.label == "high"
+    assert scorer(SelfReport(text="then came the picnic")).scores.label == "low"
     assert b"site-packages" not in built.graph("model.onnx").read_bytes()
 
 

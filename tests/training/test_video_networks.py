@@ -6,11 +6,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exporters.video import stg_tcn, train_fuse
-from exporters.video.fuse import Fuse
-from exporters.video.recordings import Recordings
-from exporters.video.takes import FRAMES, Takes
-from exporters.video.tokens import FoldedTokens, PlainTokens, channels
+from stresslens_exporters.video import stg_tcn, train_fuse
+from stresslens_exporters.video.fuse import Fuse
+from stresslens_exporters.video.recordings import Recordings
+from stresslens_exporters.video.takes import FRAMES, Takes
+from stresslens_exporters.video.tokens import FoldedTokens, PlainTokens, channels
 
 PAPER_MILLIONS = {1: 9.16, 2: 7.43, 5: 6.39, 10: 6.05, 15: 5.93, 20: 5.87, 30: 5.82}
 

@@ -1,0 +1,106 @@
+"""FERPlus: its files, its evaluation protocol, and where the serving alignment finds each face."""
+
+import hashlib
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from stresslens.faces.alignment import Square, aligned_face, aligned_square
+from stresslens.faces.landmarks import acquire
+from stresslens.media.picture import Picture
+from stresslens_exporters.whole import written_whole
+from stresslens_models.arrays import Floats, Pixels
+from stresslens_models.emotion import EMOTIONS
+from stresslens_models.face_mesh import FaceMesh
+from stresslens_models.folder import ModelFolder
+
+# The median search square and aligned square of the training faces. The first stands in for the
+# detector; the second for the mesh, where that finds no face (mostly profiles and covered faces).
+USUAL_SEARCH = Square(24, 26, 64)
+USUAL_FACE = Square(24, 25, 43)
+
+
+@dataclass(frozen=True)
+class Faces:
+    images: Pixels  # (n, 48, 48)
+    votes: Floats  # (n, 10): our eight emotions in order, then "unknown" and "not a face"
+    meshes: Floats  # (n, 468, 3), NaN where the mesh found no face
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def where(self, keep: NDArray[np.bool_]) -> "Faces":
+        return Faces(self.images[keep], self.votes[keep], self.meshes[keep])
+
+    @property
+    def agreed_votes(self) -> Floats:
+        """The votes, less those that only one tagger cast."""
+        return np.where(self.votes > 1, self.votes, 0)
+
+    @property
+    def labels(self) -> NDArray[np.intp]:
+        return np.asarray(self.agreed_votes.argmax(axis=1))
+
+    def with_majority(self) -> "Faces":
+        """The published protocol: one of the eight emotions holds over half of the agreed votes."""
+        votes = self.agreed_votes
+        return self.where(
+            (2 * votes.max(axis=1) > votes.sum(axis=1)) & (self.labels < len(EMOTIONS))
+        )
+
+    def squares(self) -> list[Square]:
+        return [
+            USUAL_FACE if np.isnan(mesh[0, 0]) else aligned_square(mesh) for mesh in self.meshes
+        ]
+
+    def aligned(self, size_px: int) -> Pixels:
+        pairs = zip(self.images, self.squares(), strict=True)
+        return np.stack(
+            [aligned_face(Picture.of(image), square, size_px) for image, square in pairs]
+        )
+
+
+class FerPlus:
+    """Reads `{train,valid,test}.npz` from `folder`, and keeps the fitted meshes in `cache`."""
+
+    def __init__(self, folder: Path, cache: Path, mesh: ModelFolder) -> None:
+        self._folder = folder
+        self._cache = cache
+        self._mesh = mesh
+
+    def split(self, name: str) -> Faces:
+        with np.load(self._folder / f"{name}.npz") as arrays:
+            images, votes, columns = arrays["images"], arrays["votes"], list(arrays["columns"])
+        order = [columns.index(column) for column in (*EMOTIONS, "unknown", "NF")]
+        return Faces(images, votes[:, order].astype(np.float32), self._meshes(name, images))
+
+    def training(self) -> Faces:
+        """Training faces that mostly got emotion votes and that no other split repeats."""
+        held_out = {
+            image.tobytes() for name in ("valid", "test") for image in self.split(name).images
+        }
+        faces = self.split("train")
+        unseen = np.array([image.tobytes() not in held_out for image in faces.images])
+        emotion_votes = faces.votes[:, : len(EMOTIONS)].sum(axis=1)
+        return faces.where(unseen & (2 * emotion_votes > faces.votes.sum(axis=1)))
+
+    def _meshes(self, name: str, images: Pixels) -> Floats:
+        key = hashlib.sha256(images.tobytes() + self._mesh.checksum.encode()).hexdigest()[:12]
+        path = self._cache / f"meshes-{name}-{key}.npy"
+        if not path.exists():
+            model = FaceMesh(self._mesh)
+
+            def find(image: Pixels) -> Floats:
+                landmarks = acquire(model, Picture.of(image), USUAL_SEARCH)
+                return landmarks.mesh if landmarks.present else np.full_like(landmarks.mesh, np.nan)
+
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                meshes = list(tqdm(pool.map(find, images), f"aligning {name}", len(images)))
+            with written_whole(path) as file:
+                np.save(file, meshes)
+        return np.asarray(np.load(path), np.float32)

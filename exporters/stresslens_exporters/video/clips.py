@@ -1,0 +1,61 @@
+"""Checks on real clips, which nothing trains on. A method that fails them gets no weight."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from stresslens.faces.extractor import Observation
+from stresslens.faces.roster import Roster
+from stresslens.media.recording import Recording
+from stresslens.models import Models, ModelSet
+from stresslens.schema import Methods, Stress
+from stresslens.scoring.scorer import WindowModels
+from stresslens.scoring.verdict import FUSE, STG_TCN
+from stresslens_exporters.scoring import score_observations
+from stresslens_models.emotion import EmotionModel
+
+FPS = 10
+CHANGING = "crying_then_smiling.mp4"
+CRYING, SMILING = f"{CHANGING}, first 8 s", f"{CHANGING}, last 6 s"
+CALM = ("webcam_a.mp4", "talking_a.mp4", "talking_b.mp4")
+Result = tuple[Stress, Methods]
+
+
+def read_clips(folder: Path, size_px: int) -> dict[str, list[Observation]]:
+    clips, models = {}, Models(ModelSet.find())
+    for path in sorted(path for path in folder.rglob("[!.]*") if path.is_file()):
+        roster = Roster()
+        scenes = list(map(models.face_extractor(size_px), Recording(path, FPS, 600).frames()))
+        for scene in scenes:
+            roster.add(scene)
+        roster.finish(scenes[-1].t_s + 1 / FPS)
+        clips[path.relative_to(folder).as_posix()] = [scene.of(roster.main) for scene in scenes]
+    if whole := clips.get(CHANGING):
+        clips[CRYING], clips[SMILING] = whole[: 8 * FPS], whole[-6 * FPS :]
+    return clips
+
+
+def analysed(
+    observations: Sequence[Observation], emotion: EmotionModel, scorer: WindowModels
+) -> Result:
+    scored = score_observations(observations, observations[-1].t_s + 1 / FPS, emotion, scorer)
+    return scored.stress, scored.methods
+
+
+def passing(results: Mapping[str, Result]) -> list[str]:
+    """The methods that rate crying above smiling, and call every calm clip calm."""
+    if not {CRYING, SMILING, *CALM} <= set(results):
+        return []
+    passed = []
+    for method in (FUSE, STG_TCN):
+        crying, smiling, *calm = (_call(results[n][1], method) for n in (CRYING, SMILING, *CALM))
+        if crying[1] > smiling[1] and all(label in ("neutral", "low") for label, _ in calm):
+            passed.append(method)
+    return passed
+
+
+def _call(methods: Methods, method: str) -> tuple[str, float]:
+    if method == FUSE and methods.fuse:
+        return methods.fuse.label, methods.fuse.probability
+    if method == STG_TCN and methods.stg_tcn:
+        return methods.stg_tcn.label, 1 - methods.stg_tcn.probabilities["low"]
+    return "unknown", float("nan")

@@ -1,0 +1,21 @@
+"""The behaviour network."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stresslens_models.folder import ModelFolder
+from stresslens_models.runtime import PLAIN, Runtime
+
+FIELDS = ("sleep_hours", "sleep_quality", "activity_minutes", "heart_rate", "steps")
+
+
+class BehaviourModel:
+    def __init__(self, folder: ModelFolder, runtime: Runtime = PLAIN) -> None:
+        self._session = runtime.on_cpu(folder)
+
+    def __call__(self, day: Sequence[float | None]) -> float | None:
+        """From a value or None for each of `FIELDS` to a score, or None if they are too few."""
+        values = np.array([[np.nan if value is None else value for value in day]], np.float32)
+        scores, enough = self._session(values)
+        return float(scores[0]) if enough[0] else None

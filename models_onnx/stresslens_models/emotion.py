@@ -1,0 +1,20 @@
+"""The facial expression classifier."""
+
+from stresslens_models.arrays import Floats, Pixels
+from stresslens_models.folder import ModelFolder, expect_labels
+from stresslens_models.runtime import PLAIN, Runtime
+
+EMOTIONS = ("anger", "contempt", "disgust", "fear", "happiness", "neutral", "sadness", "surprise")
+
+
+class EmotionModel:
+    def __init__(self, folder: ModelFolder, runtime: Runtime = PLAIN) -> None:
+        expect_labels(folder, EMOTIONS)
+        self.batch = runtime.batch
+        self._session = runtime.on_device(folder, "model.onnx", lambda _: self.batch, fp16=True)
+        self.size_px: int = self._session.input_shapes[0][-1]
+
+    def __call__(self, faces: Pixels) -> tuple[Floats, Floats]:
+        """From aligned grey faces (n, size_px, size_px): probabilities (n, 8), and embeddings."""
+        probabilities, embeddings = self._session(faces)
+        return probabilities, embeddings

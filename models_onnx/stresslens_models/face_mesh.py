@@ -1,0 +1,22 @@
+"""MediaPipe's face mesh."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from stresslens_models.arrays import Floats, Pixels
+from stresslens_models.folder import ModelFolder
+from stresslens_models.runtime import PLAIN, Runtime
+
+SIZE_PX = 192
+Landmarker = Callable[[Pixels], tuple[Floats, float]]
+
+
+class FaceMesh:
+    def __init__(self, folder: ModelFolder, runtime: Runtime = PLAIN) -> None:
+        self._session = runtime.on_cpu(folder)
+
+    def __call__(self, crop: Pixels) -> tuple[Floats, float]:
+        """From an RGB crop (192, 192, 3): points (468, 3) in its pixels, and P(it shows a face)."""
+        points, presence = self._session(crop[np.newaxis])
+        return points[0], presence.item()

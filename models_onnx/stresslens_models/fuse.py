@@ -1,0 +1,35 @@
+"""FUSE: one pass over all the faces of a window."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from stresslens_models.arrays import Pixels
+from stresslens_models.folder import ModelFolder, expect_labels
+from stresslens_models.runtime import PLAIN, Runtime, Session
+
+LABELS = ("neutral", "stress")
+
+
+def resampled(held_s: ArrayLike, frames: int) -> NDArray[np.intp]:
+    """Which of some faces, each shown for `held_s`, is seen at each of `frames` even times."""
+    ends_s = np.cumsum(held_s)
+    return np.asarray(np.searchsorted(ends_s, (np.arange(frames) + 0.5) / frames * ends_s[-1]))
+
+
+def _frames(session: Session) -> int:
+    return int(session.input_shapes[1][1])
+
+
+class FuseModel:
+    def __init__(self, folder: ModelFolder, runtime: Runtime = PLAIN) -> None:
+        expect_labels(folder, LABELS)
+        self._session = runtime.on_device(folder, "model.onnx", _frames)
+        self.frames = _frames(self._session)
+
+    def __call__(self, faces: Sequence[Pixels], held_s: Sequence[float]) -> float:
+        """The probability of `stress`. However long the faces last, they fill all its frames."""
+        used, slots = np.unique(resampled(held_s, self.frames), return_inverse=True)
+        distinct = np.stack([faces[index] for index in used])
+        return float(self._session(distinct[np.newaxis], slots[np.newaxis])[0][0, 1])

@@ -1,0 +1,18 @@
+"""A small network that notices a covered or blurred face."""
+
+from stresslens_models.arrays import Pixels
+from stresslens_models.folder import ModelFolder, expect_labels
+from stresslens_models.runtime import PLAIN, Runtime
+
+LABELS = ("covered", "blurred")
+
+
+class QualityModel:
+    def __init__(self, folder: ModelFolder, runtime: Runtime = PLAIN) -> None:
+        expect_labels(folder, LABELS)
+        self._session = runtime.on_cpu(folder)
+
+    def __call__(self, face: Pixels) -> list[float]:
+        """From an aligned RGB face (48, 48, 3), the chance of each of LABELS."""
+        chances: list[float] = self._session(face[None])[0][0].tolist()
+        return chances

@@ -1,0 +1,35 @@
+"""STG-TCN, as two graphs: one that steps through time, and one that judges a window's mean."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stresslens_models.arrays import Floats
+from stresslens_models.folder import ModelError, ModelFolder, expect_labels
+from stresslens_models.runtime import PLAIN, Runtime
+
+LABELS = ("low", "medium", "high")
+# After a gap, one frame is shown to the network for at most this long.
+MAX_CATCH_UP_S = 2
+
+
+class StgTcnModel:
+    def __init__(self, folder: ModelFolder, runtime: Runtime = PLAIN) -> None:
+        expect_labels(folder, LABELS)
+        if not folder.manifest.fps:
+            raise ModelError(f"The manifest in {folder.path} must give the model's fps.")
+        self.fps = folder.manifest.fps
+        most_steps = runtime.batch * MAX_CATCH_UP_S * self.fps
+        self._steps = runtime.on_device(folder, "steps.onnx", lambda _: most_steps)
+        self._window = runtime.on_cpu(folder, "window.onnx")
+        self.no_past: Floats = np.zeros(self._steps.input_shapes[-1], np.float32)
+
+    def step(
+        self, embeddings: Floats, points: Floats, slots: NDArray[np.intp], past: Floats
+    ) -> tuple[Floats, Floats]:
+        """A vector for each step, in which frame `slots[step]` is seen, and the next `past`."""
+        vectors, past = self._steps(embeddings[None], points[None], slots[None], past)
+        return vectors[0], past
+
+    def judge(self, mean_vector: Floats) -> Floats:
+        """The probabilities of LABELS."""
+        return np.asarray(self._window(mean_vector[None])[0][0])

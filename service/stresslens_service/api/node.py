@@ -1,0 +1,190 @@
+"""What a server and a worker have in common: their parts, their probes and their metrics."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Literal, Self
+
+import anyio
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from pydantic import BaseModel
+
+from stresslens.errors import StressLensError
+from stresslens.models import ModelError, Setup
+from stresslens_service.api import problems
+from stresslens_service.api.access import Keys, SiteGuard
+from stresslens_service.api.problems import Problem, documented
+from stresslens_service.api.spool import scratch_folder
+from stresslens_service.api.watch import Watch
+from stresslens_service.settings import Settings, SettingsError
+from stresslens_workers.errors import RedisUnavailable, Unavailable
+from stresslens_workers.job_queue import JobQueue, Stage
+from stresslens_workers.job_store import JobStore
+from stresslens_workers.local_queue import LocalQueue
+from stresslens_workers.metrics import Metrics
+from stresslens_workers.pool import Pool
+from stresslens_workers.runner import JobRunner
+from stresslens_workers.store import FolderStore, open_store
+
+if TYPE_CHECKING:
+    from stresslens_workers.redis_queue import RedisQueue
+
+# Within the time that Kubernetes and Docker give a probe.
+CHECK_TIMEOUT_S = 3.5
+
+
+@dataclass(frozen=True)
+class Parts:
+    settings: Settings
+    setup: Setup
+    metrics: Metrics
+    jobs: JobStore
+    queue: JobQueue
+    redis: "RedisQueue | None"  # The queue, if this is a cluster.
+    scratch: TemporaryDirectory[str]
+    stopping: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        setup, scratch, redis = settings.setup(), scratch_folder(), None
+        try:
+            store = open_store(settings.store_url)
+        except Unavailable as error:
+            raise SettingsError(f"STRESSLENS_STORE_URL cannot be used: {error.__cause__}") from None
+        queue: JobQueue
+        if settings.redis_url:
+            # Only now, as a server alone starts sooner without it.
+            from stresslens_workers.redis_queue import RedisQueue
+
+            queue = redis = RedisQueue(settings.redis_url.get_secret_value())
+            redis.connect()
+        else:
+            local = store if isinstance(store, FolderStore) else FolderStore(Path(scratch.name))
+            queue = LocalQueue(local)
+        jobs = JobStore(store, settings.job_ttl_s)
+        return cls(settings, setup, Metrics(setup), jobs, queue, redis, scratch)
+
+    def new_runner(self, stage: Stage | None) -> JobRunner:
+        settings, metrics, scratch = self.settings, self.metrics, Path(self.scratch.name)
+        # Nothing is decoded beside a score stage, so its models can use a second core.
+        setup = replace(self.setup, threads=2) if stage == "score" else self.setup
+        pool = Pool(
+            setup,
+            settings.workers,
+            settings.timeout_s,
+            metrics,
+            with_text_model=stage != "ingest",
+        )
+        return JobRunner(
+            self.jobs, self.queue, pool, metrics, stage, scratch, settings.fault_wait_s
+        )
+
+
+@asynccontextmanager
+async def running(parts: Parts, runner: JobRunner | None) -> AsyncIterator[None]:
+    """Run jobs until the process is told to stop, and then drain them beside its requests."""
+    with parts.scratch:
+        if runner is None:
+            yield
+            return
+        runner.start()
+        told = asyncio.create_task(parts.stopping.wait())
+        told.add_done_callback(lambda _: runner.drain(parts.settings.drain_s))
+        try:
+            yield
+            if parts.stopping.is_set():
+                await anyio.to_thread.run_sync(runner.join)
+        finally:
+            told.cancel()
+            runner.drain(0)
+            runner.join()
+            runner.pool.close()
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+_bearer = HTTPBearer(auto_error=False, description="Needed if STRESSLENS_API_KEYS is set.")
+
+
+async def authorise(
+    request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+) -> str:
+    """Return the owner of the caller's jobs."""
+    keys: Keys = request.app.state.keys
+    return await keys.admit(given.credentials if given else None)
+
+
+Owner = Annotated[str, Depends(authorise)]
+
+
+def install(app: FastAPI, parts: Parts, runner: JobRunner | None) -> None:
+    """Call this last, so that its middleware sees every request."""
+    checks: dict[str, Callable[[], object]] = {"store": parts.jobs.store.check}
+    if parts.redis:
+        checks["redis"] = parts.redis.check
+    if runner:
+        checks["models"] = runner.pool.ready
+    app.state.keys = Keys(parts.settings, parts.redis)
+    app.include_router(_probes(checks, parts.metrics, runner))
+    problems.install(app)
+    app.add_middleware(SiteGuard, settings=parts.settings)
+    app.add_middleware(Watch, metrics=parts.metrics)
+
+
+def _dependency(fault: Exception) -> str:
+    if isinstance(fault, ModelError):
+        return "models"
+    return "redis" if isinstance(fault, RedisUnavailable) else "store"
+
+
+def _probes(
+    checks: Mapping[str, Callable[[], object]], metrics: Metrics, runner: JobRunner | None
+) -> APIRouter:
+    router = APIRouter()
+
+    async def works(name: str) -> bool:
+        try:
+            with anyio.fail_after(CHECK_TIMEOUT_S):
+                await anyio.to_thread.run_sync(checks[name], abandon_on_cancel=True)
+        except (StressLensError, ModelError, TimeoutError):
+            return False
+        # A check is small, and can pass where a job's files do not fit.
+        return not (runner and (fault := runner.fault) and _dependency(fault) == name)
+
+    async def failing() -> list[str]:
+        found = dict(zip(checks, await asyncio.gather(*map(works, checks)), strict=True))
+        for name, up in found.items():
+            metrics.dependency_up.labels(name).set(up)
+        return [name for name, up in found.items() if not up]
+
+    @router.get("/healthz")
+    async def healthz() -> Health:
+        """The process is up."""
+        return Health()
+
+    @router.get("/readyz", responses=documented(503))
+    async def readyz() -> Health:
+        """It can take work. Worker processes that had died are restarted here."""
+        if down := await failing():
+            raise Problem("not_ready", f"Not working: {', '.join(down)}. Run 'stresslens doctor'.")
+        return Health()
+
+    @router.get(
+        "/metrics",
+        response_class=Response,
+        responses=documented(401, 403, 429),
+        dependencies=[Depends(authorise)],
+    )
+    async def scrape() -> Response:
+        """For Prometheus."""
+        await failing()
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    return router

@@ -1,0 +1,79 @@
+"""The private folder where uploads wait, and the caps on how many do and on the disk in use."""
+
+import shutil
+import tempfile
+import uuid
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import anyio
+import psutil
+
+from stresslens_service.api.problems import Problem
+from stresslens_service.places import Places
+
+PREFIX = "stresslens-uploads-"
+
+
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """Make this process's private folder, and remove those that killed processes have left."""
+    _remove_abandoned()
+    return tempfile.TemporaryDirectory(prefix=_prefix(psutil.Process()), ignore_cleanup_errors=True)
+
+
+class Spool:
+    def __init__(
+        self, folder: Path, places: Places, max_mb: float, stored_bytes: Callable[[], int]
+    ) -> None:
+        """`stored_bytes` tells how much of `max_mb` the jobs take up."""
+        self._folder = folder
+        self._places = places
+        self._max_mb = max_mb
+        self._stored_bytes = stored_bytes
+        self._sizes: dict[Path, int] = {}
+
+    @asynccontextmanager
+    async def place(self, owner: str) -> AsyncIterator[Path]:
+        """A path for one upload, which is deleted afterwards whatever happens."""
+        with self._places.hold(owner) as admitted:
+            if not admitted:
+                detail = "The server has all the requests that it can hold. Try again soon."
+                raise Problem("busy", detail)
+            self._sizes[path := self._folder / uuid.uuid4().hex] = 0
+            try:
+                yield path
+            finally:
+                await self.free(path)
+                del self._sizes[path]
+
+    async def free(self, path: Path) -> None:
+        self._sizes[path] = 0
+        with anyio.CancelScope(shield=True), suppress(OSError):
+            await anyio.Path(path).unlink()
+
+    def expect(self, path: Path, size: int) -> None:
+        """Raise unless there is room for this upload to reach `size`. Only `grow` takes it."""
+        others = sum(self._sizes.values()) - self._sizes[path] + self._stored_bytes()
+        if others + size > self._max_mb * 1e6:
+            detail = f"Uploads and jobs may take up {self._max_mb:g} MB, and this would pass that."
+            raise Problem("too_large" if size > self._max_mb * 1e6 else "busy", detail)
+
+    def grow(self, path: Path, size: int) -> None:
+        self.expect(path, size)
+        self._sizes[path] = size
+
+
+def _prefix(process: psutil.Process) -> str:
+    """With its start, as a container that restarts gives its server the same process id."""
+    return f"{PREFIX}{process.pid}-{round(process.create_time() - psutil.boot_time())}-"
+
+
+def _remove_abandoned() -> None:
+    for folder in Path(tempfile.gettempdir()).glob(f"{PREFIX}*-*"):
+        pid = folder.name.removeprefix(PREFIX).partition("-")[0]
+        with suppress(psutil.Error, ValueError):
+            owner = psutil.Process(int(pid))
+            if folder.name.startswith(_prefix(owner)) and owner.status() != psutil.STATUS_ZOMBIE:
+                continue
+        shutil.rmtree(folder, ignore_errors=True)

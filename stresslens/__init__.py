@@ -1,0 +1,1 @@
+"""Estimates stress from a face on video, and from text and daily behaviour."""

@@ -1,0 +1,1 @@
+"""Finds, tracks and aligns the faces in those pictures."""

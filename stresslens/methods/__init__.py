@@ -1,0 +1,1 @@
+"""The four published methods, one in each file."""

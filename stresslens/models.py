@@ -1,0 +1,156 @@
+"""The set of models that an analysis runs on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import cv2
+
+from stresslens.faces.extractor import FaceExtractor
+from stresslens.faces.identities import Identities
+from stresslens.faces.tracker import Tracker
+from stresslens.methods.text_behaviour import TextBehaviourScorer
+from stresslens.scoring.scorer import WindowModels
+from stresslens.scoring.verdict import Verdict
+from stresslens_models.appearance import AppearanceModel
+from stresslens_models.devices import ENGINE_CACHE, Device
+from stresslens_models.dlib_points import DlibPoints
+from stresslens_models.emotion import EmotionModel
+from stresslens_models.face_mesh import FaceMesh, Landmarker
+from stresslens_models.folder import ModelError, ModelFolder
+from stresslens_models.fuse import FuseModel
+from stresslens_models.manifest import Manifest
+from stresslens_models.mtcnn import Mtcnn
+from stresslens_models.quality import QualityModel
+from stresslens_models.runtime import PLAIN, Runtime, find_device, providers
+from stresslens_models.stg_tcn import StgTcnModel
+
+__all__ = ["Device", "Manifest", "ModelError", "ModelSet", "Models", "Setup", "providers"]
+
+NAMES = (
+    "mtcnn",
+    "face_mesh",
+    "quality",
+    "appearance",
+    "emotion",
+    "fuse",
+    "stg_tcn",
+    "verdict",
+    "text",
+    "behaviour",
+)
+# The others run on one small input at a time, or in int8, and a GPU would only slow them.
+ON_DEVICE = ("emotion", "fuse", "stg_tcn")
+
+
+@dataclass(frozen=True)
+class ModelSet:
+    """Model folders that are whole and were fitted to each other."""
+
+    folders: dict[str, ModelFolder]
+
+    @classmethod
+    def find(cls, models_dir: Path | None = None) -> Self:
+        if models_dir and not any((models_dir / name).exists() for name in NAMES):
+            raise ModelError(f"{models_dir} holds none of the model folders {', '.join(NAMES)}.")
+        folders = {name: ModelFolder.find(name, models_dir) for name in NAMES}
+        for folder in folders.values():
+            for name, checksum in folder.manifest.fitted_on.items():
+                if name not in folders or folders[name].checksum != checksum:
+                    raise ModelError(
+                        f"The model in {folder.path} was fitted on another '{name}' model than "
+                        "the one in use. Refit it with stresslens-train."
+                    )
+        return cls(folders)
+
+    def device(self, wanted: Device | None) -> Device:
+        """Tried with one of the smallest graphs."""
+        return find_device(wanted, self.folders["stg_tcn"].graph("window.onnx"))
+
+    def verify(self) -> None:
+        """Results must not name one version and come from another."""
+        for name, folder in self.folders.items():
+            if ModelFolder.find(name, folder.path.parent) != folder:
+                raise ModelError(f"The model in {folder.path} has changed. Restart StressLens.")
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return {name: folder.manifest.version for name, folder in self.folders.items()}
+
+
+class Models:
+    """A model set, loaded. Holds no state of any recording, and may be shared between threads."""
+
+    def __init__(
+        self, found: ModelSet, runtime: Runtime = PLAIN, dlib_predictor: Path | None = None
+    ) -> None:
+        # OpenCV's own threads cost more than they save on crops this small.
+        cv2.setNumThreads(1)
+        self._folders = found.folders
+        self._runtime = runtime
+        self.versions = found.versions
+        self.detector = Mtcnn(found.folders["mtcnn"], runtime)
+        self.mesh: Landmarker
+        if dlib_predictor:
+            self.mesh = points = DlibPoints(dlib_predictor, self.detector)
+            self.versions = {n: v for n, v in self.versions.items() if n != "face_mesh"}
+            self.versions["dlib"] = points.version
+        else:
+            self.mesh = FaceMesh(found.folders["face_mesh"], runtime)
+        self.quality = QualityModel(found.folders["quality"], runtime)
+        self.appearance = AppearanceModel(found.folders["appearance"], runtime)
+        self.emotion = EmotionModel(found.folders["emotion"], runtime)
+        self.scorer = WindowModels(
+            FuseModel(found.folders["fuse"], runtime),
+            StgTcnModel(found.folders["stg_tcn"], runtime),
+            Verdict.of(found.folders["verdict"]),
+        )
+
+    def face_extractor(self, size_px: int | None = None) -> FaceExtractor:
+        """For one recording."""
+        tracker = Tracker(self.detector, self.mesh, Identities(self.appearance, self.quality))
+        return FaceExtractor(tracker, self.quality, size_px or self.emotion.size_px)
+
+    @cached_property
+    def text_behaviour(self) -> TextBehaviourScorer:
+        """Loaded on first use, as many analyses have no text."""
+        return TextBehaviourScorer(self._folders["text"], self._folders["behaviour"], self._runtime)
+
+    def complete(self, *, with_text_model: bool = True) -> Self:
+        """Load now what would wait for its first use, so that a fault in it shows now."""
+        _ = self.appearance.session, with_text_model and self.text_behaviour
+        return self
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Which models run where. It is all that another process needs to load them."""
+
+    models: ModelSet
+    device: Device
+    engine_cache: Path
+    dlib_predictor: Path | None = None  # in place of the face mesh
+    threads: int = 1
+
+    @classmethod
+    def find(
+        cls,
+        models_dir: Path | None,
+        wanted: Device | None,
+        engine_cache: Path | None,
+        dlib_predictor: Path | None = None,
+    ) -> Self:
+        models = ModelSet.find(models_dir)
+        return cls(models, models.device(wanted), engine_cache or ENGINE_CACHE, dlib_predictor)
+
+    def device_of(self, model: str) -> Device:
+        return self.device if model in ON_DEVICE else "cpu"
+
+    def load(self, record: Callable[[str, float], None] = PLAIN.record) -> Models:
+        if self.device != "cpu":
+            # Each process has to load the GPU's libraries for itself.
+            self.models.device(self.device)
+        runtime = Runtime(self.device, self.engine_cache, record, self.threads)
+        return Models(self.models, runtime, self.dlib_predictor)

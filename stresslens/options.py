@@ -1,0 +1,166 @@
+"""What a caller may send beside a video, and how it is validated."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, Protocol
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    Json,
+    ValidationError,
+    WrapValidator,
+)
+from pydantic.functional_validators import ModelWrapValidatorHandler
+from pydantic_core import PydanticCustomError
+
+MAX_TEXT_CHARACTERS = 50_000
+
+
+def _within(low: int, high: int) -> Any:
+    """A number's bounds, and one message with both of them for whatever is wrong with it."""
+    fault = PydanticCustomError(
+        "range", "must be a number from {low} to {high}", {"low": low, "high": high}
+    )
+
+    def check(value: object, validate: ModelWrapValidatorHandler[float]) -> float:
+        try:
+            # In text, "8.000" steps are eight thousand to some and eight to others.
+            grouped = high > 1000 and re.fullmatch(r"\s*\d+[.,]\d{3}\s*", str(value))
+            if (
+                not (isinstance(value, bool) or (isinstance(value, str) and grouped))
+                and low <= (number := validate(value)) <= high
+            ):
+                return number
+        except ValidationError:
+            pass
+        raise fault
+
+    return WrapValidator(check), Field(json_schema_extra={"minimum": low, "maximum": high})
+
+
+class Behaviour(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    sleep_hours: Annotated[float, *_within(0, 24)] | None = None
+    sleep_quality: Annotated[float, *_within(1, 10)] | None = None
+    activity_minutes: Annotated[float, *_within(0, 1440)] | None = None
+    heart_rate: Annotated[float, *_within(20, 250)] | None = None
+    steps: Annotated[float, *_within(0, 200_000)] | None = None
+
+
+class SelfReport(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    text: str | None = Field(None, max_length=MAX_TEXT_CHARACTERS, repr=False)
+    behaviour: Behaviour | None = None
+
+    @property
+    def given(self) -> bool:
+        return self.text is not None or self.behaviour is not None
+
+
+class TypedSelfReport(SelfReport):
+    """As a form or a command line brings it, with the behaviour as JSON text."""
+
+    behaviour: Json[Behaviour | None] = None
+
+    @property
+    def self_report(self) -> SelfReport:
+        return SelfReport(text=self.text, behaviour=self.behaviour)
+
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+Rate = Annotated[float, Field(ge=0, le=10_000)]
+_TIME = r"(?:(\d{1,4}):)?(\d{1,6}(?:[.,]\d+)?)\s*s?"
+_TIME_RANGE = re.compile(rf"{_TIME}\s*(?:[-\u2010-\u2015\u2212]|to)\s*{_TIME}")
+
+
+class Profile(BaseModel):
+    """How one person looks at rest. Users store it, and it holds nothing that identifies them."""
+
+    model_config = ConfigDict(frozen=True)
+
+    format_version: Literal[1]
+    # Names the models' scale. Scores on another cannot be compared with these.
+    scale: str = Field(max_length=64)
+    face_s: float = Field(ge=0, le=1e9)
+    stress: Probability
+    frame_stress: Probability
+    heart_rate_bpm: Rate | None = None
+    blinks_per_min: Rate | None = None
+    head_motion_deg_s: Rate | None = None
+
+
+class TimeRange(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    start_s: float = Field(ge=0, allow_inf_nan=False)
+    end_s: float = Field(ge=0, allow_inf_nan=False)
+
+
+def _face(typed: object) -> object:
+    if typed is None or (text := str(typed).strip().lower()) == "all":
+        return typed and "all"
+    if not re.fullmatch(r"[0-9]{1,6}", text):
+        raise PydanticCustomError("face", "must be a person's id, from 0, or 'all'")
+    return int(text)
+
+
+def _baseline(typed: object) -> object:
+    if isinstance(typed, str) and (match := _TIME_RANGE.fullmatch(typed.strip())):
+        numbers = [float(each.replace(",", ".")) for each in match.groups("0")]
+        start_s, end_s = (60 * numbers[at] + numbers[at + 1] for at in (0, 2))
+        if end_s <= start_s:
+            raise PydanticCustomError("baseline", "must end after it starts")
+        return TimeRange(start_s=start_s, end_s=end_s)
+    if isinstance(typed, str):
+        try:
+            typed = json.loads(typed)
+        except (ValueError, RecursionError):
+            typed = ""
+    # The whole `baseline` of an Analysis will do.
+    if isinstance(typed, dict) and "start_s" not in typed:
+        return Profile.model_validate(typed.get("profile", typed))
+    if not isinstance(typed, dict | TimeRange | Profile | None):
+        raise PydanticCustomError("baseline", "must be seconds, such as 0-30, or a profile's JSON")
+    return typed
+
+
+class AnalysisOptions(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    face: Annotated[int | Literal["all"] | None, BeforeValidator(_face)] = None
+    baseline: Annotated[TimeRange | Profile | None, BeforeValidator(_baseline)] = None
+    track: int | None = Field(None, ge=0)
+
+
+MAX_FAULTS = 5
+
+
+class Invalid(Protocol):
+    def errors(self) -> Sequence[Mapping[str, Any]]: ...
+
+
+def _hint(fault: Mapping[str, Any]) -> str:
+    if fault["type"] == "json_invalid":
+        return (
+            '. JSON needs straight double quotes, decimal points and no last comma: {"steps": 8000}'
+        )
+    if fault["type"] == "extra_forbidden" and "behaviour" in fault["loc"][:-1]:
+        return f". The fields are {', '.join(Behaviour.model_fields)}"
+    return ""
+
+
+def describe_errors(error: Invalid) -> str:
+    """Name each field and what is wrong with it. The values stay out, as they may be private."""
+    faults = [
+        (".".join(map(str, each["loc"])), each["msg"] + _hint(each))
+        for each in error.errors()[:MAX_FAULTS]
+    ]
+    return " ".join(
+        f"'{field}': {message}." if field else f"{message}." for field, message in faults
+    )

@@ -1,0 +1,1 @@
+"""Writes an Analysis as tables or as text."""

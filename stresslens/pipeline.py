@@ -1,0 +1,135 @@
+"""The analysis of a file: decoding, then face extraction, then scoring."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+from stresslens.faces.extractor import FrameFaces
+from stresslens.faces.face_budget import FaceBudget
+from stresslens.faces.track_choice import choose_track
+from stresslens.media.probe import MAX_ANALYSED, probe
+from stresslens.media.recording import Recording, VideoInfo
+from stresslens.models import Models
+from stresslens.options import AnalysisOptions, SelfReport
+from stresslens.schema import Analysis
+from stresslens.scoring.label import SelfReportScores
+from stresslens.scoring.people import PeopleScorer, Timeline
+from stresslens.scoring.person import PersonScorer
+from stresslens.scoring.result import build_analysis
+from stresslens.scoring.tally import Tally
+
+# Decoding, tracking and scoring each get a thread. Few frames wait, as a 4K one takes 12 MB.
+FRAMES_AHEAD = 8
+SCENES_AHEAD = 32
+
+# Called with the seconds analysed so far, and roughly how many there are.
+Progress = Callable[[float, float], None]
+
+
+@dataclass(frozen=True)
+class Task:
+    path: Path
+    source: str
+    fps: float
+    max_duration_s: float
+    self_report: SelfReport = field(default_factory=SelfReport)
+    options: AnalysisOptions = field(default_factory=AnalysisOptions)
+
+
+@dataclass(frozen=True)
+class ExtractedFaces:
+    """Read `scenes` to their end before asking for `video_info`."""
+
+    scenes: Iterator[FrameFaces]
+    video_info: Callable[[], VideoInfo]
+
+
+@contextmanager
+def extract_faces(
+    task: Task, models: Models, progress: Progress | None = None, size_px: int | None = None
+) -> Iterator[ExtractedFaces]:
+    track = task.options.track
+    # The limits are checked before any track is searched for faces, and again for the chosen one.
+    length_s = probe(task.path, task.fps, task.max_duration_s, track)
+    if track is None:
+        track = choose_track(task.path, lambda frame: models.face_extractor()(frame))
+        if track is not None:
+            length_s = probe(task.path, task.fps, task.max_duration_s, track)
+    recording = Recording(task.path, task.fps, task.max_duration_s, track)
+    observe = models.face_extractor(size_px)
+    budget = FaceBudget(MAX_ANALYSED, length_s)
+
+    def reported(scenes: Iterator[FrameFaces]) -> Iterator[FrameFaces]:
+        for scene in scenes:
+            yield scene
+            if progress:
+                progress(scene.t_s, length_s)
+
+    def video_info() -> VideoInfo:
+        return VideoInfo(
+            recording.size,
+            recording.duration_s,
+            observe.tracker.max_faces,
+            recording.damaged,
+            recording.start_s,
+            recording.track,
+            recording.tracks,
+            observe.tracker.max_left_out,
+            budget.lowest_fps,
+        )
+
+    with (
+        prefetch(recording.frames(), FRAMES_AHEAD) as frames,
+        prefetch(budget.scenes(frames, observe), SCENES_AHEAD) as scenes,
+    ):
+        yield ExtractedFaces(reported(scenes), video_info)
+
+
+def analyse(task: Task, models: Models, progress: Progress | None = None) -> Analysis:
+    with extract_faces(task, models, progress) as ingestion:
+        return score(ingestion, task.source, task.self_report, task.options, models)
+
+
+def score(
+    ingestion: ExtractedFaces,
+    source: str,
+    self_report: SelfReport,
+    options: AnalysisOptions,
+    models: Models,
+) -> Analysis:
+    """The second half of an analysis."""
+    nobody = PersonScorer(models.emotion, models.scorer, Tally(models.scorer))
+    panel = PeopleScorer(nobody, options, Timeline())
+    while batch := list(islice(ingestion.scenes, models.emotion.batch)):
+        panel.add(batch)
+    video_info = ingestion.video_info()
+    panel.finish(video_info.duration_s)
+    return build_analysis(
+        source, video_info, SelfReportScores(self_report, models), panel, models.scorer
+    )
+
+
+T = TypeVar("T")
+
+
+@contextmanager
+def prefetch(items: Generator[T], depth: int) -> Iterator[Iterator[T]]:
+    """Errors reach the reader in order. On exit the thread has ended and `items` is closed."""
+    thread = ThreadPoolExecutor(1)
+
+    def read() -> Iterator[T]:
+        pending = deque(thread.submit(next, items, None) for _ in range(depth))
+        while (item := pending.popleft().result()) is not None:
+            pending.append(thread.submit(next, items, None))
+            yield item
+
+    with closing(items):
+        try:
+            yield read()
+        finally:
+            thread.shutdown(cancel_futures=True)

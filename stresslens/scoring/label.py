@@ -1,0 +1,121 @@
+"""The rule for the label: the strongest sign of stress stands, and no sign lowers another."""
+
+from dataclasses import replace
+from typing import get_args
+
+from stresslens.models import Models
+from stresslens.options import SelfReport
+from stresslens.schema import (
+    DIGITS,
+    HIGH_FROM,
+    AnalysisWarning,
+    BehaviourReason,
+    Explanation,
+    Methods,
+    Reason,
+    Score,
+    Sign,
+    SignName,
+    Signs,
+    Stress,
+    TextReason,
+    WindowExplanation,
+    WindowResult,
+    stress_with_label,
+)
+from stresslens_models.manifest import Reach
+
+HIGHEST_SCORE: dict[Reach, float] = {"moderate": HIGH_FROM - 10**-DIGITS, "high": 1.0}
+
+
+def as_sign(score: float | None, reach: Reach) -> Sign | None:
+    """A model's score, capped at the highest label that the model can reach."""
+    if score is None or reach == "none":
+        return None
+    capped = round(min(score, HIGHEST_SCORE[reach]), DIGITS)
+    return Sign(capped, stress_with_label(capped).label)
+
+
+def strongest(signs: Signs) -> tuple[SignName, Sign] | None:
+    """The sign with the highest score. Of equal ones, the first in `Signs` is named."""
+    present = [(name, sign) for name in get_args(SignName) if (sign := getattr(signs, name))]
+    return max(present, key=lambda named: named[1].score, default=None)
+
+
+WHY_NOT: dict[TextReason | BehaviourReason, str] = {
+    "empty_text": "The text was not scored, as it is empty.",
+    "no_words": "The text was not scored, as it holds no words.",
+    "not_english": "The text was not scored, as it does not seem to be English.",
+    "too_little_behaviour": "Behaviour was not scored, as too few of its fields were given.",
+}
+BEHAVIOUR_ALONE = AnalysisWarning(
+    "behaviour_alone",
+    "Behaviour alone gives no label, as its model has not been shown to work on real people.",
+)
+
+
+class SelfReportScores:
+    """What a user said about themselves, scored once."""
+
+    def __init__(self, self_report: SelfReport, models: Models) -> None:
+        self._versions = models.versions
+        self._scores = None
+        self._signs = Signs()
+        self._reasons: list[TextReason | BehaviourReason] = []
+        if self_report.given:
+            judged = models.text_behaviour(self_report)
+            self._scores = judged.scores
+            self._signs = models.text_behaviour.signs(judged)
+            self._reasons = [each for each in (judged.text_reason, judged.behaviour_reason) if each]
+
+    def alone(self) -> Score:
+        reason: Reason | None = "behaviour_alone" if self._scores else None
+        if self._reasons:
+            reason = self._reasons[0]
+        return self._joined(Stress("unknown", None, reason), Methods(), Explanation({}, []), [])
+
+    def beside(
+        self, face: Stress, methods: Methods, explanation: Explanation | None = None
+    ) -> Score:
+        """The arguments are the face's own results. Without `explanation` it has no shares."""
+        notices = []
+        if face.score is None and strongest(self._signs):
+            message = f"No face was scored ({face.reason}), so the video has no part in the score."
+            notices.append(AnalysisWarning("face_not_scored", message))
+        return self._joined(face, methods, explanation or Explanation({}, []), notices)
+
+    def beside_window(self, face: WindowResult) -> WindowResult:
+        """A stream's window, with the signs from what was said beside the face's own."""
+        overall = self.beside(face.stress, face.methods)
+        explanation = WindowExplanation(overall.explanation.signs)
+        return replace(
+            face, stress=overall.stress, methods=overall.methods, explanation=explanation
+        )
+
+    def _joined(
+        self,
+        stress: Stress,
+        methods: Methods,
+        explanation: Explanation,
+        notices: list[AnalysisWarning],
+    ) -> Score:
+        notices = [
+            *notices,
+            *(AnalysisWarning(reason, WHY_NOT[reason]) for reason in self._reasons),
+        ]
+        signs = replace(self._signs, face=Signs.of_face(stress).face)
+        if found := strongest(signs):
+            name, sign = found
+            stress = Stress(sign.label, sign.score, None, stress.confidence, name)
+            if self._scores:
+                explanation = replace(explanation, shares=_shares(name, explanation.shares))
+        elif self._scores:
+            notices.append(BEHAVIOUR_ALONE)
+        methods = replace(methods, text_behaviour=self._scores)
+        return Score(stress, methods, replace(explanation, signs=signs), notices, self._versions)
+
+
+def _shares(sign: SignName, of_face: dict[str, float]) -> dict[str, float]:
+    """The sign that set the score has all of it. The face's methods divide the face's part."""
+    shares = of_face if sign == "face" else dict.fromkeys(of_face, 0.0)
+    return shares | {"text": float(sign == "words"), "behaviour": float(sign == "behaviour")}

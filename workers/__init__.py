@@ -1,1 +1,0 @@
-"""The analysis: frames in, scores out. Knows nothing of HTTP."""

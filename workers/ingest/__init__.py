@@ -1,1 +1,0 @@
-"""Turns frames into windows of aligned faces."""

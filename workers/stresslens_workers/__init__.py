@@ -1,0 +1,1 @@
+"""Runs analyses in worker processes, and keeps and queues jobs."""

@@ -1,0 +1,190 @@
+"""The queue of a cluster: Dramatiq's broker on Redis, which alone notices a dead worker.
+
+Dramatiq's `Worker` is not used. It polls, has no priority between queues, keeps fetching while it
+stops, and forgets the messages that it holds when its connection breaks.
+"""
+
+import math
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from dramatiq import BrokerError, Message
+from dramatiq.brokers.redis import MAINTENANCE_SCALE, RedisBroker
+from redis import Redis, RedisError
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from stresslens_workers.errors import RedisUnavailable
+from stresslens_workers.job_queue import JobQueue, JobState, Stage
+from stresslens_workers.records import SERVER_ID, WAITING, JobKey
+
+NAMESPACE = "stresslens"
+STATES, SERVERS, SWEPT, KEPT_BYTES, EVENTS = (
+    f"{NAMESPACE}:{name}" for name in ("states", "servers", "swept", "kept-bytes", "events")
+)
+TIMEOUT_S = 3
+# Dramatiq delivers a message again when its holder has been silent for this long.
+DEAD_AFTER_S = 8
+# Once this process has reached Redis for this long, so has every other that is alive.
+RECONNECT_S = 5
+
+
+class RedisQueue(JobQueue):
+    def __init__(self, url: str) -> None:
+        super().__init__()
+        # One retry replaces a connection from before a restart. More would only delay a 503.
+        self.client = Redis.from_url(
+            url,
+            socket_timeout=TIMEOUT_S,
+            socket_connect_timeout=TIMEOUT_S,
+            health_check_interval=30,
+            retry=Retry(NoBackoff(), 1),
+        )
+        self._sender = self._new_broker()
+        self._idle_brokers: list[RedisBroker] = []
+        self._holding_brokers: set[RedisBroker] = set()
+        self._subscribed_s = math.inf
+        self._sweeps_due_s: list[float] = []
+
+    @contextmanager
+    def redis(self) -> Iterator[Any]:
+        try:
+            yield self.client
+        except (RedisError, BrokerError) as error:
+            raise RedisUnavailable("The job queue cannot be reached. Try again soon.") from error
+
+    def check(self) -> None:
+        # A ping would pass on a Redis that is full, or that cannot write its log.
+        with self.redis() as redis:
+            redis.set(f"{NAMESPACE}:probe", "", ex=1)
+
+    def send(self, job: JobState) -> None:
+        queue, id = _queue_name(job.stage, job.key.owner == WAITING), job.key.id
+        state = job.model_dump_json()
+        # The message takes the job's id, so that Dramatiq's own table shows whether it is lost.
+        message = Message[None](queue, job.stage, (state,), {}, {"redis_message_id": id})
+        with self.redis() as redis:
+            redis.hsetnx(STATES, id, state)
+            if not redis.hexists(f"{NAMESPACE}:{queue}.msgs", id):
+                self._sender.do_enqueue(queue, id, message.encode())
+                redis.publish(EVENTS, job.stage)
+
+    @contextmanager
+    def take(self, stage: Stage | None) -> Iterator[JobState | None]:
+        """Each message is held under an identity of its own, which falls silent afterwards.
+
+        So Dramatiq returns a message whose delivery or receipt was lost, as it does a dead one's.
+        """
+        assert stage
+        try:
+            broker = self._idle_brokers.pop()
+        except IndexError:
+            broker = self._new_broker()
+        with self.redis():
+            for waiting in (True, False):
+                consumer = broker.consume(_queue_name(stage, waiting), prefetch=1, timeout=0)
+                if message := next(consumer):
+                    break
+            else:
+                self._idle_brokers.append(broker)
+                yield None
+                return
+            self._holding_brokers.add(broker)
+            try:
+                sent = JobState.model_validate_json(message.args[0])
+                yield next((job for job in self.states([sent.key.id]) if job.stage == stage), sent)
+            except BaseException:
+                consumer.requeue([message])
+                self.notify(stage)
+                raise
+            else:
+                consumer.ack(message)
+            finally:
+                self._holding_brokers.remove(broker)
+
+    def save(self, job: JobState) -> None:
+        with self.redis() as redis:
+            redis.hset(STATES, job.key.id, job.model_dump_json())
+
+    def remove(self, key: JobKey) -> None:
+        """Its message stays until a worker takes it, and finds that there is nothing to do."""
+        with self.redis() as redis:
+            redis.hdel(STATES, key.id)
+
+    def states(self, ids: Sequence[str] | None = None) -> list[JobState]:
+        with self.redis() as redis:
+            found = redis.hmget(STATES, ids) if ids else redis.hvals(STATES)
+        return [JobState.model_validate_json(each) for each in found if each]
+
+    def claim_sweep(self, every_s: float) -> bool:
+        """The mark of the last sweep expires, and is lost with the rest of Redis's data."""
+        with self.redis() as redis:
+            gone = self._gone([each.decode() for each in redis.smembers(SERVERS)])
+            if gone:
+                redis.srem(SERVERS, *gone)
+            if self._subscribed_s < math.inf:
+                redis.sadd(SERVERS, SERVER_ID)
+            if forced := any(due_s <= time.monotonic() for due_s in self._sweeps_due_s[:1]):
+                self._sweeps_due_s.pop(0)
+            return bool(redis.set(SWEPT, "", px=int(every_s * 1000), nx=not (gone or forced)))
+
+    def share_kept_bytes(self, measured: int | None) -> int:
+        with self.redis() as redis:
+            if measured is not None:
+                redis.set(KEPT_BYTES, measured)
+            return int(redis.get(KEPT_BYTES) or 0)
+
+    def is_abandoned(self, key: JobKey) -> bool:
+        return key.owner == WAITING and bool(self._gone([key.server_id]))
+
+    def notify(self, topic: str) -> None:
+        with suppress(RedisError):
+            self.client.publish(EVENTS, topic)
+
+    def connect(self) -> None:
+        """Start to receive notifications."""
+        threading.Thread(target=self._listen, name="redis", daemon=True).start()
+
+    def _listen(self) -> None:
+        while True:
+            with suppress(RedisError), self.client.pubsub() as events:
+                # A server is alive while Redis has a subscriber to the channel with its id.
+                events.subscribe(EVENTS, f"{NAMESPACE}:{SERVER_ID}")
+                shown_s = -math.inf
+                while True:
+                    event, now_s = events.get_message(timeout=1) or {}, time.monotonic()
+                    if event.get("type") == "message":
+                        super().notify(event["data"].decode())
+                    elif event.get("type") == "subscribe":
+                        # Redis may have restarted, and lost its last writes.
+                        self._subscribed_s = now_s
+                        self._sweeps_due_s = [now_s, now_s + RECONNECT_S]
+                    if now_s - shown_s >= 1:
+                        shown_s = now_s
+                        for broker in self._holding_brokers.copy():
+                            broker.do_qsize("none")  # Any call shows Dramatiq that it is alive.
+            self._subscribed_s = math.inf
+            time.sleep(0.5)
+
+    def _gone(self, server_ids: Sequence[str]) -> list[str]:
+        if not server_ids or time.monotonic() - self._subscribed_s < RECONNECT_S:
+            return []
+        with self.redis() as redis:
+            counts = redis.pubsub_numsub(*(f"{NAMESPACE}:{id}" for id in server_ids))
+        return [id for id, (_, count) in zip(server_ids, counts, strict=True) if not count]
+
+    def _new_broker(self) -> RedisBroker:
+        return RedisBroker(  # type: ignore[no-untyped-call]
+            client=self.client,
+            namespace=NAMESPACE,
+            middleware=[],
+            heartbeat_timeout=DEAD_AFTER_S * 1000,
+            maintenance_chance=MAINTENANCE_SCALE,  # Every call looks for dead workers.
+        )
+
+
+def _queue_name(stage: Stage, waiting: bool) -> str:
+    return f"{stage}-{'waiting' if waiting else 'jobs'}"

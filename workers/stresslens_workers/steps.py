@@ -1,0 +1,76 @@
+"""An Analysis on its way out of a worker process."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from stresslens.faces import archive
+from stresslens.faces.extractor import FrameFaces
+from stresslens.models import Models
+from stresslens.pipeline import ExtractedFaces, Progress, Task, analyse, extract_faces, score
+from stresslens.schema import Analysis, Label, Video
+from stresslens_workers.errors import FilesLost
+from stresslens_workers.records import INGESTED, VIDEO, Ingested, JobKey, JobRequest
+from stresslens_workers.store import Store
+
+
+@dataclass(frozen=True)
+class SerialisedAnalysis:
+    """As JSON, beside the little that the metrics need, so that the server never parses it."""
+
+    document: bytes
+    label: Label
+    video: Video
+
+    @classmethod
+    def of(cls, analysis: Analysis) -> Self:
+        return cls(analysis.to_json(), analysis.stress.label, analysis.video)
+
+
+def analyse_to_json(
+    task: Task, models: Models, progress: Progress | None = None
+) -> SerialisedAnalysis:
+    return SerialisedAnalysis.of(analyse(task, models, progress))
+
+
+@dataclass(frozen=True)
+class Steps:
+    store: Store
+    key: JobKey
+    request: JobRequest
+    video_copy: Path  # Where a video from a bucket is put. The caller deletes it.
+
+    def analysis(self, models: Models, progress: Progress) -> SerialisedAnalysis:
+        return analyse_to_json(self._task(), models, progress)
+
+    def extract_faces(self, models: Models, progress: Progress) -> None:
+        names: list[str] = []
+        with extract_faces(self._task(), models, progress) as ingestion:
+            for part in archive.split_into_parts(ingestion.scenes):
+                names.append(f"window-{len(names)}.npz")
+                self.store.write(f"{self.key.work}/{names[-1]}", archive.pack(part))
+            record = Ingested(facts=ingestion.video_info(), windows=names)
+        self.store.write(f"{self.key.work}/{INGESTED}", record.to_json(), once=True)
+
+    def score(self, models: Models, progress: Progress) -> SerialisedAnalysis:
+        request, stored = self.request, Ingested.model_validate_json(self._read(INGESTED))
+
+        def scenes() -> Iterator[FrameFaces]:
+            for name in stored.windows:
+                for scene in archive.unpack(self._read(name)):
+                    progress(scene.t_s, stored.facts.duration_s)
+                    yield scene
+
+        faces = ExtractedFaces(scenes(), lambda: stored.facts)
+        return SerialisedAnalysis.of(
+            score(faces, request.source, request.context, request.choices, models)
+        )
+
+    def _task(self) -> Task:
+        return self.request.task(self.store.download(f"{self.key.work}/{VIDEO}", self.video_copy))
+
+    def _read(self, name: str) -> bytes:
+        if (data := self.store.read(f"{self.key.work}/{name}")) is None:
+            raise FilesLost
+        return data
