@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from stresslens.faces.extractor import FrameFaces
+from stresslens.labels import as_sign
 from stresslens.media.picture import Size
 from stresslens.media.recording import Frame, VideoInfo
 from stresslens.media.stream_frames import FrameDecoder
@@ -20,7 +21,7 @@ from stresslens.schema import (
     WindowResult,
 )
 from stresslens.scoring.footage import span_index
-from stresslens.scoring.label import SelfReportScores, as_sign
+from stresslens.scoring.overall import SelfReportScores
 from stresslens.scoring.people import NOBODY, PeopleScorer, Timeline
 from stresslens.scoring.person import PersonScorer
 from stresslens.scoring.result import build_analysis

@@ -17,7 +17,7 @@ from stresslens.media.recording import Recording, VideoInfo
 from stresslens.models import Models
 from stresslens.options import AnalysisOptions, SelfReport
 from stresslens.schema import Analysis
-from stresslens.scoring.label import SelfReportScores
+from stresslens.scoring.overall import SelfReportScores
 from stresslens.scoring.people import PeopleScorer, Timeline
 from stresslens.scoring.person import PersonScorer
 from stresslens.scoring.result import build_analysis

@@ -16,8 +16,6 @@ QualityProblem = Literal["face_turned", "face_covered", "too_blurred", "too_dark
 DetectionProblem = Literal["face_too_small", "too_dark"]
 NoFaceReason = Literal["no_face", "other_face", DetectionProblem, QualityProblem]
 Box = tuple[int, int, int, int]  # left, top, width, height
-MODERATE_FROM = 0.4
-HIGH_FROM = 0.7
 
 Label = Literal["low", "moderate", "high", "unknown"]
 TextReason = Literal["empty_text", "no_words", "not_english"]
@@ -307,9 +305,3 @@ class Analysis:
 
 
 _ADAPTER = TypeAdapter(Analysis)
-
-
-def stress_with_label(score: float) -> Stress:
-    score = round(score, DIGITS)
-    label: Label = "low" if score < MODERATE_FROM else "moderate" if score < HIGH_FROM else "high"
-    return Stress(label, score, None)

@@ -11,6 +11,8 @@ from platformdirs import user_data_path
 from pydantic import DirectoryPath, Field, FilePath, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from stresslens.limits import DEFAULT_MAX_DURATION_S
+
 if TYPE_CHECKING:
     from stresslens.models import Setup
 
@@ -41,7 +43,7 @@ class Settings(BaseSettings):
     drain_s: Annotated[float, Field(ge=0, le=86_400)] = 30
     fault_wait_s: Positive = 86_400
     max_upload_mb: Positive = 16_000
-    max_duration_s: Positive = 4 * 3600
+    max_duration_s: Positive = DEFAULT_MAX_DURATION_S
     max_requests: int = Field(32, ge=1)
     max_disk_mb: Positive = 50_000
     rate_per_min: int = Field(6000, ge=1)

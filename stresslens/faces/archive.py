@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from stresslens.faces.extractor import AlignedFace, FrameFaces, UnusableFace
-from stresslens.scoring.footage import WINDOW_S
+from stresslens.limits import WINDOW_S
 
 # About 30 MB. A window with more faces or frames than this is cut into parts.
 MAX_FACES = 2400

@@ -4,16 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from stresslens.labels import as_sign, stress_with_label
 from stresslens.options import Behaviour, SelfReport
-from stresslens.schema import (
-    DIGITS,
-    BehaviourReason,
-    Signs,
-    TextBehaviour,
-    TextReason,
-    stress_with_label,
-)
-from stresslens.scoring.label import as_sign
+from stresslens.schema import DIGITS, BehaviourReason, Signs, TextBehaviour, TextReason
 from stresslens_models.behaviour import FIELDS, BehaviourModel
 from stresslens_models.folder import ModelFolder
 from stresslens_models.runtime import PLAIN, Runtime

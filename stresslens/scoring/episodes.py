@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stresslens.schema import MODERATE_FROM, Episode
+from stresslens.labels import MODERATE_FROM
+from stresslens.schema import Episode
 from stresslens_models.arrays import Floats
 from stresslens_models.emotion import EMOTIONS
 

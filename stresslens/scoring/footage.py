@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 from stresslens.scoring.evidence import Evidence
 from stresslens_models.arrays import Pixels
 
-WINDOW_S = 120.0
-
 
 def span_index(t_s: float, origin_s: float, length_s: float) -> int:
     """Which of the spans of `length_s` that follow on from `origin_s` holds this time."""

@@ -8,10 +8,11 @@ from itertools import islice
 import numpy as np
 
 from stresslens.faces.extractor import AlignedFace, Observation
+from stresslens.limits import WINDOW_S
 from stresslens.methods.emotion_weighting import describe
 from stresslens.schema import DIGITS, Face, HeadPose, NoFaceReason, TimelineEntry
 from stresslens.scoring.evidence import Evidence
-from stresslens.scoring.footage import WINDOW_S, Footage
+from stresslens.scoring.footage import Footage
 from stresslens.scoring.scorer import WindowModels
 from stresslens.signals.trace import Sample, sample
 from stresslens_models.arrays import Floats, Pixels

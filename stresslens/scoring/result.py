@@ -21,7 +21,7 @@ from stresslens.schema import (
     Stress,
     Video,
 )
-from stresslens.scoring.label import SelfReportScores
+from stresslens.scoring.overall import SelfReportScores
 from stresslens.scoring.people import PeopleScorer
 from stresslens.scoring.person import MIN_REST_S, PersonScorer
 from stresslens.scoring.scorer import WindowModels
@@ -50,7 +50,7 @@ class _Results:
 
 def build_analysis(
     source: str,
-    video_info: VideoInfo,
+    info: VideoInfo,
     said: SelfReportScores,
     panel: PeopleScorer,
     scorer: WindowModels,
@@ -67,7 +67,7 @@ def build_analysis(
         source=source,
         person=panel.chosen if found else None,
         stress=overall.stress,
-        video=_video(video_info, frames, coverage),
+        video=_video(info, frames, coverage),
         methods=overall.methods,
         signals=face.signals,
         explanation=overall.explanation,
@@ -77,22 +77,22 @@ def build_analysis(
         timeline=panel.timeline.of(panel.chosen),
         people=[_person(person, panel, scorer) for person in sorted(panel.roster.people)],
         baseline=face.baseline,
-        warnings=[*_warnings(video_info, panel, subject), *overall.warnings],
+        warnings=[*_warnings(info, panel, subject), *overall.warnings],
         models=overall.models,
     )
 
 
-def _video(video_info: VideoInfo, frames: int, coverage: float) -> Video:
+def _video(info: VideoInfo, frames: int, coverage: float) -> Video:
     return Video(
-        duration_s=round(video_info.duration_s, 3),
-        width=video_info.size[0],
-        height=video_info.size[1],
+        duration_s=round(info.duration_s, 3),
+        width=info.size[0],
+        height=info.size[1],
         frames_analysed=frames,
         face_coverage=coverage,
-        max_faces=video_info.max_faces,
-        start_s=round(video_info.start_s, 3),
-        track=video_info.track,
-        tracks=video_info.tracks,
+        max_faces=info.max_faces,
+        start_s=round(info.start_s, 3),
+        track=info.track,
+        tracks=info.tracks,
     )
 
 
@@ -107,33 +107,31 @@ def _person(person: int, panel: PeopleScorer, scorer: WindowModels) -> Person:
 
 
 def _warnings(
-    video_info: VideoInfo, panel: PeopleScorer, subject: PersonScorer
+    info: VideoInfo, panel: PeopleScorer, subject: PersonScorer
 ) -> Iterator[AnalysisWarning]:
-    if video_info.damaged:
-        message = f"The result covers the {video_info.duration_s:.1f} s that decode."
+    if info.damaged:
+        message = f"The result covers the {info.duration_s:.1f} s that decode."
         yield AnalysisWarning("damaged_file", f"The file is cut off or damaged. {message}")
-    if video_info.tracks > 1 and panel.options.track is None:
-        message = (
-            f"Track {video_info.track} was read, counting from 0. Choose another with 'track'."
-        )
+    if info.tracks > 1 and panel.options.track is None:
+        message = f"Track {info.track} was read, counting from 0. Choose another with 'track'."
         yield AnalysisWarning(
-            "several_tracks", f"The file has {video_info.tracks} video tracks. {message}"
+            "several_tracks", f"The file has {info.tracks} video tracks. {message}"
         )
-    if video_info.faces_left_out:
+    if info.faces_left_out:
         message = (
-            f"Up to {video_info.faces_left_out} of the faces in view were left out. A face needs light "
+            f"Up to {info.faces_left_out} of the faces in view were left out. A face needs light "
             f"and {MIN_FACE_PX} pixels across. At most {MAX_FACES} are followed at once, and "
             f"{MAX_PEOPLE} people in all."
         )
         yield AnalysisWarning("faces_left_out", message)
-    if video_info.lowest_fps:
+    if info.lowest_fps:
         message = (
-            f"The recording shows so many faces for so long that as few as {video_info.lowest_fps:.2g} "
+            f"The recording shows so many faces for so long that as few as {info.lowest_fps:.2g} "
             "frames a second were analysed. For an even rate, ask for a lower 'fps'."
         )
         yield AnalysisWarning("fps_lowered", message)
     unchosen = panel.options.face != "all" and panel.followed is None
-    if unchosen and panel.roster.people and max(len(panel.roster.people), video_info.max_faces) > 1:
+    if unchosen and panel.roster.people and max(len(panel.roster.people), info.max_faces) > 1:
         message = f"Person {panel.chosen} was scored; the timeline's boxes show who."
         yield AnalysisWarning("several_faces", f"More than one face was seen. {message}")
     if 0 < (coverage := subject.tally.scored.coverage) < LOW_COVERAGE:

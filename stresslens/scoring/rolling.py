@@ -4,8 +4,9 @@ import math
 from collections import deque
 from copy import copy
 
+from stresslens.limits import WINDOW_S
 from stresslens.schema import DIGITS, WindowResult
-from stresslens.scoring.footage import WINDOW_S, Footage, cut_into_spans, span_index
+from stresslens.scoring.footage import Footage, cut_into_spans, span_index
 from stresslens.scoring.reader import Reading
 from stresslens.scoring.scorer import WindowModels
 from stresslens.scoring.tally import append_sample

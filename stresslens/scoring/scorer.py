@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from stresslens.labels import as_sign
 from stresslens.methods.emotion_weighting import describe, named
 from stresslens.schema import (
     DIGITS,
@@ -17,7 +18,6 @@ from stresslens.schema import (
 )
 from stresslens.scoring.evidence import Evidence
 from stresslens.scoring.footage import Footage
-from stresslens.scoring.label import as_sign
 from stresslens.scoring.verdict import METHODS, Verdict, method_scores
 from stresslens.signals.trace import Measured
 from stresslens_models import fuse, stg_tcn

@@ -3,10 +3,11 @@
 from collections import deque
 from copy import copy
 
+from stresslens.limits import WINDOW_S
 from stresslens.schema import WindowResult
 from stresslens.scoring.episodes import Episodes
 from stresslens.scoring.evidence import Evidence
-from stresslens.scoring.footage import WINDOW_S, Footage, cut_into_spans
+from stresslens.scoring.footage import Footage, cut_into_spans
 from stresslens.scoring.reader import MIN_HELD_S, Features, Reading
 from stresslens.scoring.scorer import WindowModels
 from stresslens.signals.trace import Measured, Sample, measure

@@ -8,11 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stresslens.labels import as_sign, stress_with_label, strongest
 from stresslens.models import Models, ModelSet
 from stresslens.options import Behaviour, SelfReport
-from stresslens.schema import Explanation, Methods, Sign, Signs, Stress, stress_with_label
+from stresslens.schema import Explanation, Methods, Sign, Signs, Stress
 from stresslens.scoring.evidence import Evidence
-from stresslens.scoring.label import SelfReportScores, as_sign, strongest
+from stresslens.scoring.overall import SelfReportScores
 from stresslens_models.folder import MANIFEST, SHIPPED, ModelError, ModelFolder
 
 SCORES = st.integers(0, 10_000).map(lambda n: n / 10_000) | st.sampled_from([0.3999, 0.4, 0.7])

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score, roc_auc_score
 
+from stresslens.labels import HIGH_FROM, MODERATE_FROM
 from stresslens.methods.text_behaviour import Judgement
 from stresslens.options import MAX_TEXT_CHARACTERS, SelfReport
-from stresslens.schema import HIGH_FROM, MODERATE_FROM
 from stresslens_exporters.text import phrases
 from stresslens_exporters.text.corpora import read_dreaddit
 from stresslens_models.folder import SHIPPED, TOKENIZER, WORDS, ModelError, ModelFolder

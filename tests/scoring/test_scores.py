@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stresslens.labels import stress_with_label
 from stresslens.methods.emotion_weighting import STATES, describe
-from stresslens.schema import stress_with_label
 from stresslens.scoring.verdict import Verdict, method_scores, stress_state
 from stresslens_models.emotion import EMOTIONS
 from stresslens_models.folder import ModelFolder

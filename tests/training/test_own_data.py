@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 from stresslens.models import Models, ModelSet
 from stresslens.options import Behaviour, SelfReport
-from stresslens.scoring.label import SelfReportScores
+from stresslens.scoring.overall import SelfReportScores
 from stresslens_exporters.cli import app
 from stresslens_exporters.emotion.backbones import BACKBONES, SHIPPED
 from stresslens_exporters.optimise import Checkpoint

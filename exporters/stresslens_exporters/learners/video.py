@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from stresslens.faces.extractor import AlignedFace, Observation
+from stresslens.limits import WINDOW_S
 from stresslens.schema import Methods
-from stresslens.scoring.footage import WINDOW_S
 from stresslens.scoring.reader import Ticker, kept_fps, repeats
 from stresslens.scoring.scorer import WindowModels
 from stresslens.scoring.verdict import Verdict

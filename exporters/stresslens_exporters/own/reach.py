@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stresslens.schema import stress_with_label
+from stresslens.labels import stress_with_label
 from stresslens_exporters.own.figures import Calls
 from stresslens_models.manifest import Reach
 

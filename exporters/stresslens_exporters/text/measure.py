@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, f1_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
 
-from stresslens.schema import MODERATE_FROM, stress_with_label
+from stresslens.labels import MODERATE_FROM, stress_with_label
 from stresslens_exporters.own.entries import DataError
 from stresslens_exporters.text.corpora import Example
 from stresslens_models.manifest import Calibration

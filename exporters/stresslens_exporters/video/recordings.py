@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stresslens.scoring.footage import WINDOW_S
+from stresslens.limits import WINDOW_S
 from stresslens_exporters.own.entries import DataError
 from stresslens_exporters.video.takes import FRAMES, Takes
 from stresslens_models.arrays import Floats

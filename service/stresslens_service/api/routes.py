@@ -5,7 +5,7 @@ from pydantic import BaseModel
 
 from stresslens.models import Device, Manifest
 from stresslens.schema import Analysis, Score
-from stresslens.scoring.label import SelfReportScores
+from stresslens.scoring.overall import SelfReportScores
 from stresslens_service.api.backend import Serving
 from stresslens_service.api.body import chunks
 from stresslens_service.api.fields import (

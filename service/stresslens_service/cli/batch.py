@@ -18,7 +18,7 @@ from stresslens.options import AnalysisOptions, SelfReport
 from stresslens.outputs.text import as_text_summary
 from stresslens.pipeline import Task, analyse
 from stresslens.schema import Analysis
-from stresslens.scoring.label import SelfReportScores
+from stresslens.scoring.overall import SelfReportScores
 from stresslens_service.cli.files import gather
 from stresslens_service.cli.ledger import Ledger, Outputs
 from stresslens_service.settings import Settings

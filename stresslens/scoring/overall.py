@@ -1,46 +1,24 @@
 """The rule for the label: the strongest sign of stress stands, and no sign lowers another."""
 
 from dataclasses import replace
-from typing import get_args
 
+from stresslens.labels import strongest
 from stresslens.models import Models
 from stresslens.options import SelfReport
 from stresslens.schema import (
-    DIGITS,
-    HIGH_FROM,
     AnalysisWarning,
     BehaviourReason,
     Explanation,
     Methods,
     Reason,
     Score,
-    Sign,
     SignName,
     Signs,
     Stress,
     TextReason,
     WindowExplanation,
     WindowResult,
-    stress_with_label,
 )
-from stresslens_models.manifest import Reach
-
-HIGHEST_SCORE: dict[Reach, float] = {"moderate": HIGH_FROM - 10**-DIGITS, "high": 1.0}
-
-
-def as_sign(score: float | None, reach: Reach) -> Sign | None:
-    """A model's score, capped at the highest label that the model can reach."""
-    if score is None or reach == "none":
-        return None
-    capped = round(min(score, HIGHEST_SCORE[reach]), DIGITS)
-    return Sign(capped, stress_with_label(capped).label)
-
-
-def strongest(signs: Signs) -> tuple[SignName, Sign] | None:
-    """The sign with the highest score. Of equal ones, the first in `Signs` is named."""
-    present = [(name, sign) for name in get_args(SignName) if (sign := getattr(signs, name))]
-    return max(present, key=lambda named: named[1].score, default=None)
-
 
 WHY_NOT: dict[TextReason | BehaviourReason, str] = {
     "empty_text": "The text was not scored, as it is empty.",
