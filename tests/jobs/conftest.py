@@ -1,4 +1,6 @@
+import signal
 import sys
+import time
 import uuid
 from contextlib import ExitStack
 from functools import partial
@@ -33,6 +35,7 @@ def store_url(request, tmp_path, monkeypatch):
     monkeypatch.setenv("AWS_ALLOW_HTTP", "true")
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "test")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "test")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     return f"s3://bucket/{uuid.uuid4().hex}"
 
@@ -59,7 +62,8 @@ def start(store_url, tmp_path):
 class Cluster:
     def __init__(self, start, folder, stack):
         self._folder, self._port, self._stack = folder, free_port(), stack
-        self.start = partial(start, REDIS_URL=f"redis://127.0.0.1:{self._port}")
+        self.url = f"redis://127.0.0.1:{self._port}"
+        self.start = partial(start, REDIS_URL=self.url)
         self.start_redis()
 
     def start_redis(self):
@@ -68,6 +72,11 @@ class Cluster:
     def keys(self, *patterns):
         with Redis("127.0.0.1", self._port) as redis:
             return [key for pattern in patterns for key in redis.keys(pattern)]
+
+    def pause_redis(self, seconds):
+        self._redis.send_signal(signal.SIGSTOP)
+        time.sleep(seconds)
+        self._redis.send_signal(signal.SIGCONT)
 
     def kill_redis(self):
         self._redis.kill()

@@ -1,12 +1,18 @@
 """Jobs through real Redis and real workers."""
 
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from stresslens_workers import redis_queue
+from stresslens_workers.errors import Unavailable
+from stresslens_workers.job_queue import JobState
+from stresslens_workers.records import ANALYZE_OWNER, JobKey
 from tests.jobs.calls import (
     KEPT,
     ended,
@@ -86,6 +92,31 @@ def test_waiting_callers_go_first_are_limited_and_leave_nothing(cluster, store, 
         api.process.kill()
     cluster.start()
     eventually(lambda: names(store) == sorted(KEPT * 6))
+
+
+def test_a_message_whose_delivery_timed_out_comes_again(cluster, monkeypatch):
+    monkeypatch.setattr(redis_queue, "TIMEOUT_S", 0.4)
+    monkeypatch.setattr(redis_queue, "DEAD_AFTER_S", 1)
+    queue, key = redis_queue.RedisQueue(cluster.url), JobKey.new(ANALYZE_OWNER)
+
+    def taken():
+        with suppress(Unavailable), queue.take("ingest") as job:
+            return job
+
+    queue.send(JobState(key=key, size=1))
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(cluster.pause_redis, 0.7)
+        time.sleep(0.1)
+        assert eventually(taken).key == key
+    queue.client.close()
+
+
+def test_a_worker_on_the_wrong_folder_leaves_the_jobs_to_others(cluster, clip, tmp_path):
+    api, astray = cluster.start(), cluster.start("ingest", STORE_URL=str(tmp_path / "bare"))
+    job = submit(api, clip)
+    assert "store" in not_ready(astray)
+    cluster.start("ingest"), cluster.start("score")
+    assert ended(api, job)["status"] == "done"
 
 
 def test_a_job_that_keeps_killing_its_worker_fails_with_a_reason(cluster, store, long_clip):

@@ -74,7 +74,7 @@ def sweep(jobs):
 @both
 def test_a_job_ends_once(store, add, tmp_path):
     key = add(jobs := JobStore(store, 60))
-    video = store.download(f"{key.work}/video", tmp_path / "copy")
+    video = store.download(f"{key.work_dir}/video", tmp_path / "copy")
     with video.open("rb") as first, video.open("rb") as second:
         assert first.read() == second.read() == b"pixels"
     assert finish(jobs, key)
@@ -148,7 +148,12 @@ def test_a_death_between_any_two_steps_leaves_a_whole_job_or_nothing(
 
 def test_upkeep_spares_an_upload_that_is_arriving_and_files_that_are_not_ours(store, store_url):
     key = JobKey.new("anyone")
-    files = [f"{key.work}/arriving#1", f"{key.kept}/job.json#1", "work/a/b/c", "jobs/notes.txt"]
+    files = [
+        f"{key.work_dir}/arriving#1",
+        f"{key.record_dir}/job.json#1",
+        "work/a/b/c",
+        "jobs/notes.txt",
+    ]
     for file in (Path(store_url, name) for name in files):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.touch()
@@ -159,6 +164,18 @@ def test_upkeep_spares_an_upload_that_is_arriving_and_files_that_are_not_ours(st
         os.utime(Path(store_url, name), (0, 0))
     sweep(jobs)
     assert names(store) == ["c", "notes.txt"]
+
+
+@pytest.mark.parametrize("damaged", ["job.json", "end.json"])
+def test_an_empty_record_stops_neither_its_job_nor_the_others(store, add, damaged):
+    jobs = JobStore(store, 60)
+    key, other = add(jobs), add(jobs)
+    if damaged == "end.json":
+        store.write(f"{key.record_dir}/result.json", b"{}")
+    store.write(f"{key.record_dir}/{damaged}", b"")
+    assert other in sweep(jobs)
+    finish(jobs, key)
+    assert {job.status for job in jobs.page("anyone", "", 9)[0]} == {"done", "queued"}
 
 
 def test_a_new_folder_is_private(store, store_url):

@@ -25,6 +25,10 @@ class RedisUnavailable(Unavailable):
     pass
 
 
+class DiskFull(Unavailable):
+    pass
+
+
 class FilesLost(StressLensError):
     code = "storage_failed"
 

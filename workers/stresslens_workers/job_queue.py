@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from stresslens_workers.records import JobKey
+from stresslens_workers.records import Failure, JobKey
 
 Stage = Literal["ingest", "score"]
 STAGES: tuple[Stage, ...] = ("ingest", "score")
@@ -24,8 +24,10 @@ class JobState(BaseModel):
     queued_at_s: float = Field(default_factory=time.time)
     progress: float | None = None  # None until the job has started
     running: bool = False  # This stays true if its runner is killed.
-    crashes: int = 0
-    kills: int = 0
+    crashes: int = 0  # How often the analysis died or raised an unexpected error.
+    kills: int = 0  # How often its whole server or worker was killed.
+    paused_s: float = 0
+    failure: Failure | None = None  # It is decided, and has yet to be written to the store.
 
 
 class JobQueue(ABC):
@@ -60,7 +62,7 @@ class JobQueue(ABC):
         """Return true to one server once in `every_s`, and sooner if jobs may have been lost."""
 
     @abstractmethod
-    def share_kept_bytes(self, measured: int | None) -> int:
+    def share_ended_bytes(self, measured: int | None) -> int:
         """Return the size of the ended jobs, as the latest sweep on any server measured it."""
 
     @abstractmethod

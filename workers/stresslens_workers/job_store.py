@@ -7,6 +7,7 @@ listing their folder, because NFS may answer a read from a cached "not found".
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
@@ -14,7 +15,7 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Literal
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, ValidationError
 
 from stresslens_workers.errors import FilesLost, Unavailable
 from stresslens_workers.records import (
@@ -34,8 +35,9 @@ from stresslens_workers.store import FileInfo, Files, Store
 # The longest that moving an upload into the store may take.
 ARRIVAL_S = 3600
 CACHED_RECORDS = 10_000
+FILES_LOST = Failure(code=FilesLost.code, message=str(FilesLost()))
 # Any other file beside these is a draft, whose writer was killed.
-KEPT = {JOB, RESULT, OUTCOME}
+RECORD_FILES = {JOB, RESULT, OUTCOME}
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,12 @@ class JobStore:
         self.store = store
         self.ttl_s = ttl_s
         # Records never change, and are asked for only when a listing shows them.
-        self._record = lru_cache(CACHED_RECORDS)(self.read)
+        self._read_cached = lru_cache(CACHED_RECORDS)(self.read)
 
     def add(self, key: JobKey, video: Path, request: JobRequest) -> None:
-        self.store.upload(video, f"{key.work}/{VIDEO}")
-        self.store.write(f"{key.kept}/{JOB}", JobRecord(source=request.source).to_json())
-        self.store.write(f"{key.work}/{REQUEST}", request.to_json())
+        self.store.upload(video, f"{key.work_dir}/{VIDEO}")
+        self.store.write(f"{key.record_dir}/{JOB}", JobRecord(source=request.source).to_json())
+        self.store.write(f"{key.work_dir}/{REQUEST}", request.to_json())
 
     def read(self, name: str) -> bytes:
         """Read a file that a listing has shown."""
@@ -74,12 +76,12 @@ class JobStore:
         return data
 
     def is_open(self, key: JobKey) -> bool:
-        kept = self.store.files(key.kept)
-        return JOB in kept and OUTCOME not in kept
+        records = self.store.files(key.record_dir)
+        return JOB in records and OUTCOME not in records
 
     def status(self, key: JobKey) -> JobStatus | None:
         """An open job is given as queued, since only the queue knows whether it has started."""
-        return self._status(key, self.store.files(key.kept), True) if key.valid else None
+        return self._status(key, self.store.files(key.record_dir), True) if key.valid else None
 
     def page(self, owner: str, after: str, limit: int) -> tuple[list[JobStatus], str | None]:
         """Return the newest jobs that follow `after`, and the `after` of the next page."""
@@ -91,78 +93,90 @@ class JobStore:
             )
         return list(filter(None, statuses)), found[limit - 1][0].id if found[limit:] else None
 
-    def _status(self, key: JobKey, kept: Files, may_have_work: bool) -> JobStatus | None:
-        if JOB not in kept:
+    def _status(self, key: JobKey, records: Files, may_have_work: bool) -> JobStatus | None:
+        if JOB not in records:
             return None
         try:
-            if OUTCOME not in kept:
+            if OUTCOME not in records:
                 job = self._job(key)
                 return JobStatus(key.id, "queued", 0.0, None, job.source, job.created_at, None)
-            outcome = JobOutcome.model_validate_json(self._record(f"{key.kept}/{OUTCOME}"))
+            outcome = self._outcome(key, records)
             job = outcome.job or self._job(key)
         except Unavailable:
-            if JOB in self.store.files(key.kept):
+            if JOB in self.store.files(key.record_dir):
                 raise
             return None  # It was erased just now.
         if (expiry := outcome.ended_at + timedelta(seconds=self.ttl_s)) <= datetime.now(UTC):
             self.erase(key)
             return None
         if may_have_work:  # Nobody is told of an end while the video is still there.
-            self.store.erase(key.work)
+            self.store.erase(key.work_dir)
         state: Literal["done", "failed"] = "failed" if outcome.error else "done"
         return JobStatus(key.id, state, 1.0, outcome.error, job.source, job.created_at, expiry)
 
     def _job(self, key: JobKey) -> JobRecord:
-        return JobRecord.model_validate_json(self._record(f"{key.kept}/{JOB}"))
+        with suppress(ValidationError):  # A damaged record must not stop the other jobs.
+            return JobRecord.model_validate_json(self._read_cached(f"{key.record_dir}/{JOB}"))
+        return JobRecord(source="")
+
+    def _outcome(self, key: JobKey, records: Files) -> JobOutcome:
+        with suppress(ValidationError):
+            return JobOutcome.model_validate_json(self._read_cached(f"{key.record_dir}/{OUTCOME}"))
+        error = None if RESULT in records and records[RESULT].size else FILES_LOST
+        return JobOutcome(
+            error=error, ended_at=datetime.fromtimestamp(records[OUTCOME].written_s, UTC)
+        )
 
     def end(self, key: JobKey, outcome: bytes | Failure) -> bool:
         """Return whether this call was the one that ended the job. Call `tidy` afterwards."""
         job, error = self._job(key), outcome if isinstance(outcome, Failure) else None
         if isinstance(outcome, bytes):
-            self.store.write(f"{key.kept}/{RESULT}", outcome, once=True)
+            self.store.write(f"{key.record_dir}/{RESULT}", outcome, once=True)
         record = JobOutcome(error=error, job=job).to_json()
-        return self.store.write(f"{key.kept}/{OUTCOME}", record, once=True)
+        return self.store.write(f"{key.record_dir}/{OUTCOME}", record, once=True)
 
     def tidy(self, key: JobKey) -> None:
         """Erase what a job that has ended, or has been deleted, no longer needs."""
-        if JOB not in (kept := self.store.files(key.kept)):
+        if JOB not in (records := self.store.files(key.record_dir)):
             self.erase(key)
-        elif OUTCOME in kept:
-            self.store.erase(key.work)
-            self.store.delete(*(f"{key.kept}/{name}" for name in kept.keys() - KEPT))
+        elif OUTCOME in records:
+            self.store.erase(key.work_dir)
+            self.store.delete(
+                *(f"{key.record_dir}/{name}" for name in records.keys() - RECORD_FILES)
+            )
 
     def erase(self, key: JobKey) -> None:
         # This goes first, so that whoever is working on the job stops and tidies up.
-        self.store.delete(f"{key.kept}/{JOB}")
-        self.store.erase(key.work)
-        self.store.erase(key.kept)
+        self.store.delete(f"{key.record_dir}/{JOB}")
+        self.store.erase(key.work_dir)
+        self.store.erase(key.record_dir)
 
     def sweep(self, is_abandoned: Callable[[JobKey], bool]) -> tuple[dict[JobKey, Files], int]:
         """Erase what has expired, and what killed processes left.
 
         Return the open jobs with their files, and the bytes that the ended ones take up.
         """
-        all_work, all_kept = (dict(_by_job(self.store.scan(top))) for top in ("work", "jobs"))
-        open_jobs, kept_bytes = {}, 0
-        for key in all_work.keys() | all_kept.keys():
-            work, kept = all_work.get(key, {}), all_kept.get(key, {})
-            age_s = time.time() - max(info.written_s for info in (work | kept).values())
+        all_work, all_records = (dict(_by_job(self.store.scan(top))) for top in ("work", "jobs"))
+        open_jobs, ended_bytes = {}, 0
+        for key in all_work.keys() | all_records.keys():
+            work, records = all_work.get(key, {}), all_records.get(key, {})
+            age_s = time.time() - max(info.written_s for info in (work | records).values())
             if is_abandoned(key):
                 self.erase(key)
-            elif JOB not in kept:
-                if REQUEST in work or kept.keys() & {RESULT, OUTCOME} or age_s > ARRIVAL_S:
+            elif JOB not in records:
+                if REQUEST in work or records.keys() & {RESULT, OUTCOME} or age_s > ARRIVAL_S:
                     self.tidy(key)
-            elif OUTCOME in kept:
-                if not (work or age_s > self.ttl_s) or self._status(key, kept, bool(work)):
-                    kept_bytes += sum(info.size for info in kept.values())
+            elif OUTCOME in records:
+                if not (work or age_s > self.ttl_s) or self._status(key, records, bool(work)):
+                    ended_bytes += sum(info.size for info in records.values())
             elif REQUEST in work:
                 open_jobs[key] = work
             elif age_s > ARRIVAL_S and VIDEO in work:  # It was never accepted.
                 self.erase(key)
             elif age_s > ARRIVAL_S:
-                self.end(key, Failure(code=FilesLost.code, message=str(FilesLost())))
+                self.end(key, FILES_LOST)
                 self.tidy(key)
-        return open_jobs, kept_bytes
+        return open_jobs, ended_bytes
 
 
 def _by_job(scan: Iterable[tuple[str, FileInfo]]) -> Iterator[tuple[JobKey, Files]]:

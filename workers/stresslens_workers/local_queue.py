@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from filelock import FileLock, Timeout
 
 from stresslens_workers.job_queue import JobQueue, JobState, Stage
-from stresslens_workers.records import WAITING, JobKey
+from stresslens_workers.records import ANALYZE_OWNER, JobKey
 from stresslens_workers.store import FolderStore, store_faults
 
 
@@ -21,7 +21,7 @@ class LocalQueue(JobQueue):
         self._store = store
         self._folder = store.root / "queue"
         self._swept_s = -math.inf
-        self._kept_bytes = 0
+        self._ended_bytes = 0
         # A job that was given back goes behind the others, so that it cannot hold them up.
         self._given_back_s: dict[str, float] = {}
 
@@ -64,12 +64,12 @@ class LocalQueue(JobQueue):
             self._swept_s = time.monotonic()
         return due
 
-    def share_kept_bytes(self, measured: int | None) -> int:
-        self._kept_bytes = self._kept_bytes if measured is None else measured
-        return self._kept_bytes
+    def share_ended_bytes(self, measured: int | None) -> int:
+        self._ended_bytes = self._ended_bytes if measured is None else measured
+        return self._ended_bytes
 
     def is_abandoned(self, key: JobKey) -> bool:
-        return key.owner == WAITING
+        return key.owner == ANALYZE_OWNER
 
     @store_faults()
     def _ids(self) -> list[str]:

@@ -27,17 +27,17 @@ class JobManager:
         self.queue = queue
         self._metrics = metrics
         self._max_jobs = max_jobs
-        self._open = self._open_bytes = self._kept_bytes = 0
+        self._open = self._open_bytes = self._ended_bytes = 0
         self._sweep_is_due = False
         self._discarded: set[JobKey] = set()
         self._closed = threading.Event()
-        self._show([])
+        self._update_counts([])
         for task in (self._read_queue, self._sweep):
             threading.Thread(target=self._repeat, args=(task,), daemon=True).start()
 
     @property
     def bytes_in_use(self) -> int:
-        return self._open_bytes + self._kept_bytes
+        return self._open_bytes + self._ended_bytes
 
     def admit(self) -> None:
         """Refuse a job, if need be, before its video is sent."""
@@ -73,7 +73,7 @@ class JobManager:
 
     def result(self, key: JobKey) -> bytes | None:
         """Return the result of a job that is done, or None if it has just been erased."""
-        result = self.jobs.store.read(f"{key.kept}/{RESULT}")
+        result = self.jobs.store.read(f"{key.record_dir}/{RESULT}")
         if result is None and self.jobs.status(key):
             raise Unavailable("The job's result cannot be read from the store.")
         return result
@@ -109,10 +109,10 @@ class JobManager:
             self._closed.wait(UPKEEP_EVERY_S)
 
     def _read_queue(self) -> None:
-        self._show(self.queue.states())
-        self._kept_bytes = self.queue.share_kept_bytes(None)
+        self._update_counts(self.queue.states())
+        self._ended_bytes = self.queue.share_ended_bytes(None)
 
-    def _show(self, jobs: list[JobState]) -> None:
+    def _update_counts(self, jobs: list[JobState]) -> None:
         self._open, self._open_bytes = len(jobs), sum(job.size for job in jobs)
         for stage in STAGES:
             here = [job for job in jobs if job.stage == stage]
@@ -129,7 +129,7 @@ class JobManager:
         if not self._sweep_is_due:
             return
         queued = {job.key for job in self.queue.states()}
-        open_jobs, kept_bytes = self.jobs.sweep(self.queue.is_abandoned)
+        open_jobs, ended_bytes = self.jobs.sweep(self.queue.is_abandoned)
         for key in queued - open_jobs.keys():
             self.queue.remove(key)
         for key, files in sorted(open_jobs.items(), key=lambda job: job[0].id, reverse=True):
@@ -140,5 +140,5 @@ class JobManager:
                 queued_at_s=files.get(INGESTED, files[REQUEST]).written_s,
             )
             self.queue.send(job)
-        self.queue.share_kept_bytes(kept_bytes)
+        self.queue.share_ended_bytes(ended_bytes)
         self._sweep_is_due = False

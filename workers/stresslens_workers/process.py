@@ -10,6 +10,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from typing import Any, Literal, TypeVar
 
@@ -53,7 +54,7 @@ class WorkerProcess:
                 self._process: multiprocessing.Process = self._context.Process(
                     target=_serve, args=(theirs, self._load)
                 )
-                with theirs, _stop_signals_blocked():
+                with theirs, _stop_signals_blocked(self._context.get_start_method()):
                     self._process.start()
                 self._state = "loading"
 
@@ -70,6 +71,8 @@ class WorkerProcess:
                 raise error
             if self._state == "loading":
                 self._state = "idle"
+                if not self._process.is_alive():  # It has died since it loaded them.
+                    self.ready()
 
     def run(self, step: Step[T], monitor: Monitor) -> T:
         """Return what the step returns, or raise what it raises."""
@@ -82,6 +85,8 @@ class WorkerProcess:
             self.close()
             raise
         self._state = "idle"
+        if isinstance(outcome, RuntimeError):  # An unexpected error may have left it broken.
+            self.close()
         if isinstance(outcome, Exception):
             raise outcome
         return outcome
@@ -117,11 +122,13 @@ def _noticing_death() -> Iterator[None]:
 
 
 @contextmanager
-def _stop_signals_blocked() -> Iterator[None]:
+def _stop_signals_blocked(method: str) -> Iterator[None]:
     """A child inherits the mask, which protects it until it has started and can ignore them."""
     if sys.platform == "win32":
         yield
         return
+    if method == "spawn":
+        resource_tracker.ensure_running()  # Starting it later would unblock them.
     before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     try:
         yield

@@ -22,7 +22,7 @@ VIDEO, REQUEST, INGESTED = "video", "order.json", "ingested.json"
 ID = re.compile(r"[0-9a-f]{32}")
 OWNER = re.compile(r"[0-9a-z]+")
 # The owner of the jobs behind a cluster's /v1/analyze, whose callers are waiting.
-WAITING = "waiting"
+ANALYZE_OWNER = "waiting"
 # This process, in the ids that it makes.
 SERVER_ID = secrets.token_hex(4)
 
@@ -48,11 +48,11 @@ class JobKey:
         return bool(OWNER.fullmatch(self.owner) and ID.fullmatch(self.id))
 
     @property
-    def kept(self) -> str:
+    def record_dir(self) -> str:
         return f"jobs/{self.owner}/{self.id}"
 
     @property
-    def work(self) -> str:
+    def work_dir(self) -> str:
         return f"work/{self.owner}/{self.id}"
 
 

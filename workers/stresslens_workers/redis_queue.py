@@ -19,16 +19,16 @@ from redis.retry import Retry
 
 from stresslens_workers.errors import RedisUnavailable
 from stresslens_workers.job_queue import JobQueue, JobState, Stage
-from stresslens_workers.records import SERVER_ID, WAITING, JobKey
+from stresslens_workers.records import ANALYZE_OWNER, SERVER_ID, JobKey
 
 NAMESPACE = "stresslens"
-STATES, SERVERS, SWEPT, KEPT_BYTES, EVENTS = (
-    f"{NAMESPACE}:{name}" for name in ("states", "servers", "swept", "kept-bytes", "events")
+STATES, SERVERS, SWEPT, ENDED_BYTES, EVENTS = (
+    f"{NAMESPACE}:{name}" for name in ("states", "servers", "swept", "ended-bytes", "events")
 )
 TIMEOUT_S = 3
 # Dramatiq delivers a message again when its holder has been silent for this long.
 DEAD_AFTER_S = 8
-# Once this process has reached Redis for this long, so has every other that is alive.
+# After reconnecting to Redis, a server gives the others this long before it takes them for dead.
 RECONNECT_S = 5
 
 
@@ -40,11 +40,10 @@ class RedisQueue(JobQueue):
             url,
             socket_timeout=TIMEOUT_S,
             socket_connect_timeout=TIMEOUT_S,
-            health_check_interval=30,
+            health_check_interval=2,
             retry=Retry(NoBackoff(), 1),
         )
         self._sender = self._new_broker()
-        self._idle_brokers: list[RedisBroker] = []
         self._holding_brokers: set[RedisBroker] = set()
         self._subscribed_s = math.inf
         self._sweeps_due_s: list[float] = []
@@ -62,7 +61,7 @@ class RedisQueue(JobQueue):
             redis.set(f"{NAMESPACE}:probe", "", ex=1)
 
     def send(self, job: JobState) -> None:
-        queue, id = _queue_name(job.stage, job.key.owner == WAITING), job.key.id
+        queue, id = _queue_name(job.stage, job.key.owner == ANALYZE_OWNER), job.key.id
         state = job.model_dump_json()
         # The message takes the job's id, so that Dramatiq's own table shows whether it is lost.
         message = Message[None](queue, job.stage, (state,), {}, {"redis_message_id": id})
@@ -79,17 +78,13 @@ class RedisQueue(JobQueue):
         So Dramatiq returns a message whose delivery or receipt was lost, as it does a dead one's.
         """
         assert stage
-        try:
-            broker = self._idle_brokers.pop()
-        except IndexError:
-            broker = self._new_broker()
+        broker = self._new_broker()
         with self.redis():
             for waiting in (True, False):
                 consumer = broker.consume(_queue_name(stage, waiting), prefetch=1, timeout=0)
                 if message := next(consumer):
                     break
             else:
-                self._idle_brokers.append(broker)
                 yield None
                 return
             self._holding_brokers.add(broker)
@@ -127,18 +122,18 @@ class RedisQueue(JobQueue):
                 redis.srem(SERVERS, *gone)
             if self._subscribed_s < math.inf:
                 redis.sadd(SERVERS, SERVER_ID)
-            if forced := any(due_s <= time.monotonic() for due_s in self._sweeps_due_s[:1]):
+            if forced := min(self._sweeps_due_s, default=math.inf) <= time.monotonic():
                 self._sweeps_due_s.pop(0)
             return bool(redis.set(SWEPT, "", px=int(every_s * 1000), nx=not (gone or forced)))
 
-    def share_kept_bytes(self, measured: int | None) -> int:
+    def share_ended_bytes(self, measured: int | None) -> int:
         with self.redis() as redis:
             if measured is not None:
-                redis.set(KEPT_BYTES, measured)
-            return int(redis.get(KEPT_BYTES) or 0)
+                redis.set(ENDED_BYTES, measured)
+            return int(redis.get(ENDED_BYTES) or 0)
 
     def is_abandoned(self, key: JobKey) -> bool:
-        return key.owner == WAITING and bool(self._gone([key.server_id]))
+        return key.owner == ANALYZE_OWNER and bool(self._gone([key.server_id]))
 
     def notify(self, topic: str) -> None:
         with suppress(RedisError):
@@ -174,7 +169,11 @@ class RedisQueue(JobQueue):
             return []
         with self.redis() as redis:
             counts = redis.pubsub_numsub(*(f"{NAMESPACE}:{id}" for id in server_ids))
-        return [id for id, (_, count) in zip(server_ids, counts, strict=True) if not count]
+        return [
+            id
+            for id, (_, count) in zip(server_ids, counts, strict=True)
+            if not count and id != SERVER_ID
+        ]
 
     def _new_broker(self) -> RedisBroker:
         return RedisBroker(  # type: ignore[no-untyped-call]

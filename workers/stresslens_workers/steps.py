@@ -10,7 +10,7 @@ from stresslens.faces.extractor import FrameFaces
 from stresslens.models import Models
 from stresslens.pipeline import ExtractedFaces, Progress, Task, analyse, extract_faces, score
 from stresslens.schema import Analysis, Label, Video
-from stresslens_workers.errors import FilesLost
+from stresslens_workers.errors import FilesLost, Unavailable
 from stresslens_workers.records import INGESTED, VIDEO, Ingested, JobKey, JobRequest
 from stresslens_workers.store import Store
 
@@ -44,14 +44,14 @@ class Steps:
     def analysis(self, models: Models, progress: Progress) -> SerialisedAnalysis:
         return analyse_to_json(self._task(), models, progress)
 
-    def extract_faces(self, models: Models, progress: Progress) -> None:
+    def ingest(self, models: Models, progress: Progress) -> None:
         names: list[str] = []
         with extract_faces(self._task(), models, progress) as ingestion:
             for part in archive.split_into_parts(ingestion.scenes):
                 names.append(f"window-{len(names)}.npz")
-                self.store.write(f"{self.key.work}/{names[-1]}", archive.pack(part))
+                self.store.write(f"{self.key.work_dir}/{names[-1]}", archive.pack(part))
             record = Ingested(facts=ingestion.video_info(), windows=names)
-        self.store.write(f"{self.key.work}/{INGESTED}", record.to_json(), once=True)
+        self.store.write(f"{self.key.work_dir}/{INGESTED}", record.to_json(), once=True)
 
     def score(self, models: Models, progress: Progress) -> SerialisedAnalysis:
         request, stored = self.request, Ingested.model_validate_json(self._read(INGESTED))
@@ -68,9 +68,13 @@ class Steps:
         )
 
     def _task(self) -> Task:
-        return self.request.task(self.store.download(f"{self.key.work}/{VIDEO}", self.video_copy))
+        return self.request.task(
+            self.store.download(f"{self.key.work_dir}/{VIDEO}", self.video_copy)
+        )
 
     def _read(self, name: str) -> bytes:
-        if (data := self.store.read(f"{self.key.work}/{name}")) is None:
+        if (data := self.store.read(f"{self.key.work_dir}/{name}")) is None:
+            if name in self.store.files(self.key.work_dir):  # NFS has cached a "not found".
+                raise Unavailable("The job store cannot be used.")
             raise FilesLost
         return data

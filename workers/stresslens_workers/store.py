@@ -16,7 +16,7 @@ from obstore.exceptions import AlreadyExistsError, BaseError
 from obstore.store import S3Store
 
 from stresslens.files import atomic_write, flush_to_disk
-from stresslens_workers.errors import Unavailable
+from stresslens_workers.errors import DiskFull, Unavailable
 from stresslens_workers.records import JobKey
 
 # Videos leave this much of a disk free, or a twentieth of a small one. If they could fill it,
@@ -38,7 +38,7 @@ def store_faults() -> Iterator[None]:
         yield
     except (BaseError, OSError) as error:
         if any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT)):
-            raise Unavailable("The disk that holds jobs is full.") from error
+            raise DiskFull("The disk that holds jobs is full.") from error
         raise Unavailable("The job store cannot be used.") from error
 
 
@@ -59,7 +59,7 @@ class Store(ABC):
 
     @abstractmethod
     def upload(self, file: Path, name: str) -> None:
-        """Store a file, which may be gone afterwards. This alone may be seen half done."""
+        """Store a file, which may be gone afterwards. Unlike `write`, this is not atomic."""
 
     @abstractmethod
     def download(self, name: str, to: Path) -> Path:
@@ -72,6 +72,10 @@ class Store(ABC):
     @abstractmethod
     def delete(self, *names: str) -> None: ...
 
+    def may_hold(self, key: JobKey) -> bool:
+        """Return false if the job cannot ever have been in this store."""
+        return True
+
     def files(self, folder: str) -> Files:
         return {name.removeprefix(f"{folder}/"): info for name, info in self.scan(folder)}
 
@@ -80,7 +84,7 @@ class Store(ABC):
 
     def check(self) -> None:
         """Write, read, list and delete a file. If this is killed, a sweep removes the file."""
-        folder, data = JobKey.new("probe").work, secrets.token_bytes(8192)
+        folder, data = JobKey.new("probe").work_dir, secrets.token_bytes(8192)
         try:
             self.write(f"{folder}/probe", data, once=True)
             found = self.read(f"{folder}/probe")
@@ -104,20 +108,20 @@ class FolderStore(Store):
         try:
             return (self.root / name).read_bytes()
         except FileNotFoundError as error:
-            self._check_absence(error)
+            self._raise_unless_missing(error)
             return None
 
     @store_faults()
     def write(self, name: str, data: bytes, *, once: bool = False) -> bool:
         with suppress(FileExistsError):
-            with atomic_write(self._prepared(name), overwrite=not once) as draft:
+            with atomic_write(self._with_folders(name), overwrite=not once) as draft:
                 draft.write_bytes(data)
             return True
         return False
 
     @store_faults()
     def upload(self, file: Path, name: str) -> None:
-        flush_to_disk(Path(shutil.move(file, self._prepared(name))))
+        flush_to_disk(Path(shutil.move(file, self._with_folders(name))))
         total, _, free = shutil.disk_usage(self.root)
         if free < min(RESERVE_BYTES, total / 20):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
@@ -127,7 +131,9 @@ class FolderStore(Store):
 
     def scan(self, folder: str, after: str = "") -> Iterator[tuple[str, FileInfo]]:
         with store_faults():
-            for parent, folders, names in os.walk(self.root / folder, onerror=self._check_absence):
+            for parent, folders, names in os.walk(
+                self.root / folder, onerror=self._raise_unless_missing
+            ):
                 folders[:] = sorted(name for name in folders if name > after)
                 for path in (Path(parent, name) for name in sorted(names)):
                     with suppress(FileNotFoundError):
@@ -144,13 +150,17 @@ class FolderStore(Store):
         with suppress(OSError):  # It has gone, or has a new file that its writer will erase.
             (self.root / folder).rmdir()
 
-    def _prepared(self, name: str) -> Path:
-        """The top folders are never made again: jobs must not land where a volume was mounted."""
+    def may_hold(self, key: JobKey) -> bool:
+        """An owner's folder is never removed, but a volume that is not mounted has none."""
+        return (self.root / key.record_dir).parent.is_dir()
+
+    def _with_folders(self, name: str) -> Path:
+        """Make a file's folders, but not the top ones: jobs must not land on a bare mount point."""
         for folder in reversed(Path(name).parents[:-2]):
             (self.root / folder).mkdir(exist_ok=True)
         return self.root / name
 
-    def _check_absence(self, error: OSError) -> None:
+    def _raise_unless_missing(self, error: OSError) -> None:
         """A missing file is a fault if the whole store has gone, as an unmounted volume does."""
         if not (isinstance(error, FileNotFoundError) and (self.root / "queue").is_dir()):
             raise error

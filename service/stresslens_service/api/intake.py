@@ -18,7 +18,7 @@ from stresslens_service.api.upload import receive_upload
 from stresslens_service.logs import request_id
 from stresslens_workers.errors import FilesLost, TimedOut
 from stresslens_workers.job_store import JobStatus
-from stresslens_workers.records import WAITING, JobKey, JobRequest
+from stresslens_workers.records import ANALYZE_OWNER, JobKey, JobRequest
 from stresslens_workers.steps import analyse_to_json
 
 T = TypeVar("T")
@@ -75,7 +75,7 @@ async def _through_the_cluster(request: Request, backend: Backend, owner: str) -
     manager, timeout_s = backend.manager, backend.settings.timeout_s
     await anyio.to_thread.run_sync(manager.queue.check)
     async with received(request, backend, owner) as (path, wanted):
-        key = JobKey.new(WAITING)
+        key = JobKey.new(ANALYZE_OWNER)
         try:
             await anyio.to_thread.run_sync(manager.submit, key, path, wanted)
             await backend.spool.free(path)

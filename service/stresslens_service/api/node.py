@@ -7,10 +7,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Literal, Self
+from urllib.parse import quote
 
 import anyio
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from platformdirs import user_data_path
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import BaseModel
 
@@ -64,8 +66,8 @@ class Parts:
             queue = redis = RedisQueue(settings.redis_url.get_secret_value())
             redis.connect()
         else:
-            local = store if isinstance(store, FolderStore) else FolderStore(Path(scratch.name))
-            queue = LocalQueue(local)
+            on_disk = store if isinstance(store, FolderStore) else None
+            queue = LocalQueue(on_disk or _queue_folder(settings.store_url, Path(scratch.name)))
         jobs = JobStore(store, settings.job_ttl_s)
         return cls(settings, setup, Metrics(setup), jobs, queue, redis, scratch)
 
@@ -83,6 +85,14 @@ class Parts:
         return JobRunner(
             self.jobs, self.queue, pool, metrics, stage, scratch, settings.fault_wait_s
         )
+
+
+def _queue_folder(bucket_url: str, scratch: Path) -> FolderStore:
+    """A bucket has no locks. A folder that outlasts the process also counts its kills."""
+    try:
+        return FolderStore(user_data_path("stresslens") / "queues" / quote(bucket_url, safe=""))
+    except OSError:  # A container may have no home that it can write to.
+        return FolderStore(scratch)
 
 
 @asynccontextmanager
@@ -155,7 +165,7 @@ def _probes(
                 await anyio.to_thread.run_sync(checks[name], abandon_on_cancel=True)
         except (StressLensError, ModelError, TimeoutError):
             return False
-        # A check is small, and can pass where a job's files do not fit.
+        # The check's file is tiny, so this also fails while real jobs meet such a fault.
         return not (runner and (fault := runner.fault) and _dependency(fault) == name)
 
     async def failing() -> list[str]:
