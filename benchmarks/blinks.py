@@ -19,8 +19,7 @@ from stresslens.faces.extractor import AlignedFace
 from stresslens.media.picture import Picture
 from stresslens.media.recording import Frame, Recording
 from stresslens.models import Models, ModelSet
-from stresslens.signals import eyes
-from stresslens.signals.lenses import eyes_hidden
+from stresslens.signals.blinks import count_blinks, eyes_hidden, openness
 from stresslens_models.arrays import Floats, Pixels
 
 # Model-labelled, from sheets of every frame's eyes: the frame of each blink, partial ones too.
@@ -40,8 +39,8 @@ def count(path: Path, fps: float, models: Models) -> int:
     seen = (
         scene.of(0) for scene in map(models.face_extractor(), Recording(path, fps, 600).frames())
     )
-    rows = [(e.t_s, eyes.openness(e.seen.points)) for e in seen if isinstance(e.seen, AlignedFace)]
-    return eyes.blinks(*np.array(rows).T)
+    rows = [(e.t_s, openness(e.seen.points)) for e in seen if isinstance(e.seen, AlignedFace)]
+    return count_blinks(*np.array(rows).T)
 
 
 def eye_centres(image: Pixels, models: Models) -> Floats:

@@ -1,20 +1,33 @@
-"""Why a recording could not be analysed."""
+"""Why an analysis could not be done."""
 
 import errno
 
 
 class StressLensError(Exception):
-    """Its text is written for the user; `code` is stable, for their programs."""
+    """Its text is written for people. `code` is for programs, and is the HTTP API's own."""
 
     code: str
+
+    def __init__(self, message: str = "", code: str | None = None) -> None:
+        super().__init__(message)
+        if code:
+            self.code = code
+
+
+class SettingsError(StressLensError):
+    code = "not_ready"
 
 
 class NotAVideo(StressLensError):
     code = "not_a_video"
 
 
-class NoSuchTrack(StressLensError):
+class BadField(StressLensError):
     code = "bad_field"
+
+
+class NoSuchTrack(BadField):
+    pass
 
 
 class BadFrame(StressLensError):

@@ -1,6 +1,7 @@
 """The set of models that an analysis runs on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,11 +9,11 @@ from typing import Self
 
 import cv2
 
+from stresslens.errors import StressLensError
 from stresslens.faces.extractor import FaceExtractor
 from stresslens.faces.identities import Identities
 from stresslens.faces.tracker import Tracker
 from stresslens.methods.text_behaviour import TextBehaviourScorer
-from stresslens.scoring.scorer import WindowModels
 from stresslens.scoring.verdict import Verdict
 from stresslens_models.appearance import AppearanceModel
 from stresslens_models.devices import ENGINE_CACHE, Device
@@ -45,6 +46,15 @@ NAMES = (
 ON_DEVICE = ("emotion", "fuse", "stg_tcn")
 
 
+@contextmanager
+def as_not_ready() -> Iterator[None]:
+    """Give a model's fault the type and the code that the library's users expect."""
+    try:
+        yield
+    except ModelError as error:
+        raise StressLensError(str(error), "not_ready") from error
+
+
 @dataclass(frozen=True)
 class ModelSet:
     """Model folders that are whole and were fitted to each other."""
@@ -66,11 +76,11 @@ class ModelSet:
         return cls(folders)
 
     def device(self, wanted: Device | None) -> Device:
-        """Tried with one of the smallest graphs."""
+        """Return the device to use, which is tried with one of the smallest graphs."""
         return find_device(wanted, self.folders["stg_tcn"].graph("window.onnx"))
 
     def verify(self) -> None:
-        """Results must not name one version and come from another."""
+        """Raise if a model has changed on disk, as results must name the one that made them."""
         for name, folder in self.folders.items():
             if ModelFolder.find(name, folder.path.parent) != folder:
                 raise ModelError(f"The model in {folder.path} has changed. Restart StressLens.")
@@ -80,8 +90,17 @@ class ModelSet:
         return {name: folder.manifest.version for name, folder in self.folders.items()}
 
 
+@dataclass(frozen=True)
+class WindowModels:
+    """The models that the estimators use, once the emotion model has read a face."""
+
+    fuse: FuseModel
+    stg_tcn: StgTcnModel
+    verdict: Verdict
+
+
 class Models:
-    """A model set, loaded. Holds no state of any recording, and may be shared between threads."""
+    """The loaded models. They hold no state of any recording, and threads may share them."""
 
     def __init__(
         self, found: ModelSet, runtime: Runtime = PLAIN, dlib_predictor: Path | None = None
@@ -109,18 +128,20 @@ class Models:
         )
 
     def face_extractor(self, size_px: int | None = None) -> FaceExtractor:
-        """For one recording."""
+        """Return a new extractor, which follows the faces of one recording."""
         tracker = Tracker(self.detector, self.mesh, Identities(self.appearance, self.quality))
         return FaceExtractor(tracker, self.quality, size_px or self.emotion.size_px)
 
     @cached_property
     def text_behaviour(self) -> TextBehaviourScorer:
-        """Loaded on first use, as many analyses have no text."""
+        """It is loaded on first use, as many analyses have no text."""
         return TextBehaviourScorer(self._folders["text"], self._folders["behaviour"], self._runtime)
 
-    def complete(self, *, with_text_model: bool = True) -> Self:
+    def preload(self, *, with_text_model: bool = True) -> Self:
         """Load now what would wait for its first use, so that a fault in it shows now."""
-        _ = self.appearance.session, with_text_model and self.text_behaviour
+        _ = self.appearance.session
+        if with_text_model:
+            _ = self.text_behaviour
         return self
 
 

@@ -3,25 +3,33 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol, TypeVar
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
-    Json,
+    TypeAdapter,
     ValidationError,
     WrapValidator,
 )
 from pydantic.functional_validators import ModelWrapValidatorHandler
 from pydantic_core import PydanticCustomError
 
+from stresslens.errors import BadField
+from stresslens.limits import DEFAULT_FPS, MAX_FPS, MIN_FPS
+
+M = TypeVar("M", bound=BaseModel)
 MAX_TEXT_CHARACTERS = 50_000
+# A stream's times leave room for Unix time in seconds. In milliseconds it is refused, not misread.
+MAX_TIME_S = 1e11
+MAX_FAULTS = 5
+_ANY_JSON = TypeAdapter[Any](Any)
 
 
 def _within(low: int, high: int) -> Any:
-    """A number's bounds, and one message with both of them for whatever is wrong with it."""
+    """Bound a number, with one message that gives both bounds for whatever is wrong with it."""
     fault = PydanticCustomError(
         "range", "must be a number from {low} to {high}", {"low": low, "high": high}
     )
@@ -53,6 +61,8 @@ class Behaviour(BaseModel):
 
 
 class SelfReport(BaseModel):
+    """What a person says, and how their day went."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     text: str | None = Field(None, max_length=MAX_TEXT_CHARACTERS, repr=False)
@@ -63,16 +73,7 @@ class SelfReport(BaseModel):
         return self.text is not None or self.behaviour is not None
 
 
-class TypedSelfReport(SelfReport):
-    """As a form or a command line brings it, with the behaviour as JSON text."""
-
-    behaviour: Json[Behaviour | None] = None
-
-    @property
-    def self_report(self) -> SelfReport:
-        return SelfReport(text=self.text, behaviour=self.behaviour)
-
-
+BehaviourLike = Behaviour | Mapping[str, float] | None
 Probability = Annotated[float, Field(ge=0, le=1)]
 Rate = Annotated[float, Field(ge=0, le=10_000)]
 _TIME = r"(?:(\d{1,4}):)?(\d{1,6}(?:[.,]\d+)?)\s*s?"
@@ -85,7 +86,7 @@ class Profile(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     format_version: Literal[1]
-    # Names the models' scale. Scores on another cannot be compared with these.
+    # This names the models' scale. Scores on another scale cannot be compared with these.
     scale: str = Field(max_length=64)
     face_s: float = Field(ge=0, le=1e9)
     stress: Probability
@@ -113,16 +114,19 @@ def _face(typed: object) -> object:
 def _baseline(typed: object) -> object:
     if isinstance(typed, str) and (match := _TIME_RANGE.fullmatch(typed.strip())):
         numbers = [float(each.replace(",", ".")) for each in match.groups("0")]
-        start_s, end_s = (60 * numbers[at] + numbers[at + 1] for at in (0, 2))
-        if end_s <= start_s:
+        typed = tuple(60 * numbers[at] + numbers[at + 1] for at in (0, 2))
+    if isinstance(typed, tuple | list) and len(typed) == 2:
+        time_range = TimeRange(start_s=typed[0], end_s=typed[1])
+        if time_range.end_s <= time_range.start_s:
             raise PydanticCustomError("baseline", "must end after it starts")
-        return TimeRange(start_s=start_s, end_s=end_s)
+        return time_range
     if isinstance(typed, str):
         try:
             typed = json.loads(typed)
         except (ValueError, RecursionError):
             typed = ""
     # The whole `baseline` of an Analysis will do.
+    typed = getattr(typed, "profile", typed)
     if isinstance(typed, dict) and "start_s" not in typed:
         return Profile.model_validate(typed.get("profile", typed))
     if not isinstance(typed, dict | TimeRange | Profile | None):
@@ -131,6 +135,8 @@ def _baseline(typed: object) -> object:
 
 
 class AnalysisOptions(BaseModel):
+    """Who is scored, against what baseline, and on which video track."""
+
     model_config = ConfigDict(frozen=True)
 
     face: Annotated[int | Literal["all"] | None, BeforeValidator(_face)] = None
@@ -138,7 +144,63 @@ class AnalysisOptions(BaseModel):
     track: int | None = Field(None, ge=0)
 
 
-MAX_FAULTS = 5
+class Calibration(BaseModel):
+    """A stream's baseline: its next `seconds`, or else an earlier `profile`."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    seconds: float = Field(15, ge=3, le=600)
+    profile: Profile | None = None
+
+
+def _from_json(value: object) -> object:
+    return _ANY_JSON.validate_json(value) if isinstance(value, str) else value
+
+
+class Fields(SelfReport, AnalysisOptions):
+    """All that may come with a video. A form or a command line gives `behaviour` as JSON text."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    behaviour: Annotated[Behaviour | None, BeforeValidator(_from_json)] = None
+    fps: float = Field(DEFAULT_FPS, ge=MIN_FPS, le=MAX_FPS)
+
+    @classmethod
+    def of_form(cls, form: Mapping[str, object]) -> "Fields":
+        """A blank field, as forms send one, counts as absent."""
+        given = {
+            k: v for k, v in form.items() if (v.strip() if isinstance(v, str) else v is not None)
+        }
+        return validated(cls, given)
+
+    def to_form(self) -> dict[str, str]:
+        given = self.model_dump(exclude_unset=True).items()
+        return {k: v if isinstance(v, str) else json.dumps(v) for k, v in given}
+
+    @property
+    def self_report(self) -> SelfReport:
+        return SelfReport(text=self.text, behaviour=self.behaviour)
+
+    @property
+    def options(self) -> AnalysisOptions:
+        return AnalysisOptions(face=self.face, baseline=self.baseline, track=self.track)
+
+
+def validated(model: type[M], given: Mapping[str, object] | str) -> M:
+    """Read a mapping or JSON text as `model`, or raise a `BadField` that names each fault."""
+    try:
+        if isinstance(given, str):
+            return model.model_validate_json(given)
+        return model.model_validate(given)
+    except ValidationError as error:
+        raise BadField(describe_errors(error)) from None
+
+
+def given_self_report(given: Mapping[str, object] | str) -> SelfReport:
+    """Read a self-report that is to be scored with no video, and so must not be empty."""
+    if not (self_report := validated(SelfReport, given)).given:
+        raise BadField("Send 'text', 'behaviour' or both.")
+    return self_report
 
 
 class Invalid(Protocol):

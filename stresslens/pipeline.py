@@ -19,15 +19,14 @@ from stresslens.options import AnalysisOptions, SelfReport
 from stresslens.schema import Analysis
 from stresslens.scoring.overall import SelfReportScores
 from stresslens.scoring.people import PeopleScorer, Timeline
-from stresslens.scoring.person import PersonScorer
 from stresslens.scoring.result import build_analysis
-from stresslens.scoring.tally import Tally
 
 # Decoding, tracking and scoring each get a thread. Few frames wait, as a 4K one takes 12 MB.
 FRAMES_AHEAD = 8
-SCENES_AHEAD = 32
+FACES_AHEAD = 32
 
-# Called with the seconds analysed so far, and roughly how many there are.
+T = TypeVar("T")
+# This is called with the seconds that are done, and roughly how many there are.
 Progress = Callable[[float, float], None]
 
 
@@ -43,9 +42,9 @@ class Task:
 
 @dataclass(frozen=True)
 class ExtractedFaces:
-    """Read `scenes` to their end before asking for `video_info`."""
+    """Read `frames` to their end before asking for `video_info`."""
 
-    scenes: Iterator[FrameFaces]
+    frames: Iterator[FrameFaces]
     video_info: Callable[[], VideoInfo]
 
 
@@ -61,65 +60,61 @@ def extract_faces(
         if track is not None:
             length_s = probe(task.path, task.fps, task.max_duration_s, track)
     recording = Recording(task.path, task.fps, task.max_duration_s, track)
-    observe = models.face_extractor(size_px)
+    extractor = models.face_extractor(size_px)
     budget = FaceBudget(MAX_ANALYSED, length_s)
 
-    def reported(scenes: Iterator[FrameFaces]) -> Iterator[FrameFaces]:
-        for scene in scenes:
-            yield scene
+    def reported(frames: Iterator[FrameFaces]) -> Iterator[FrameFaces]:
+        for frame in frames:
+            yield frame
             if progress:
-                progress(scene.t_s, length_s)
+                progress(frame.t_s, length_s)
 
     def video_info() -> VideoInfo:
         return VideoInfo(
             recording.size,
             recording.duration_s,
-            observe.tracker.max_faces,
+            extractor.tracker.max_faces,
             recording.damaged,
             recording.start_s,
             recording.track,
             recording.tracks,
-            observe.tracker.max_left_out,
+            extractor.tracker.max_left_out,
             budget.lowest_fps,
         )
 
     with (
         prefetch(recording.frames(), FRAMES_AHEAD) as frames,
-        prefetch(budget.scenes(frames, observe), SCENES_AHEAD) as scenes,
+        prefetch(budget.scenes(frames, extractor), FACES_AHEAD) as faces,
     ):
-        yield ExtractedFaces(reported(scenes), video_info)
+        yield ExtractedFaces(reported(faces), video_info)
 
 
 def analyse(task: Task, models: Models, progress: Progress | None = None) -> Analysis:
-    with extract_faces(task, models, progress) as ingestion:
-        return score(ingestion, task.source, task.self_report, task.options, models)
+    with extract_faces(task, models, progress) as faces:
+        return score(faces, task.source, task.self_report, task.options, models)
 
 
 def score(
-    ingestion: ExtractedFaces,
+    faces: ExtractedFaces,
     source: str,
     self_report: SelfReport,
     options: AnalysisOptions,
     models: Models,
 ) -> Analysis:
-    """The second half of an analysis."""
-    nobody = PersonScorer(models.emotion, models.scorer, Tally(models.scorer))
-    panel = PeopleScorer(nobody, options, Timeline())
-    while batch := list(islice(ingestion.scenes, models.emotion.batch)):
-        panel.add(batch)
-    video_info = ingestion.video_info()
-    panel.finish(video_info.duration_s)
-    return build_analysis(
-        source, video_info, SelfReportScores(self_report, models), panel, models.scorer
-    )
-
-
-T = TypeVar("T")
+    """Run the second half of an analysis, which a cluster gives to a worker of its own."""
+    people = PeopleScorer(models, options, Timeline())
+    while batch := list(islice(faces.frames, models.emotion.batch)):
+        people.add(batch)
+    people.finish((info := faces.video_info()).duration_s)
+    return build_analysis(source, info, people, SelfReportScores(self_report, models))
 
 
 @contextmanager
 def prefetch(items: Generator[T], depth: int) -> Iterator[Iterator[T]]:
-    """Errors reach the reader in order. On exit the thread has ended and `items` is closed."""
+    """Run a generator on a thread of its own, up to `depth` items ahead of its reader.
+
+    Errors reach the reader in order. On exit the thread has ended and `items` is closed.
+    """
     thread = ThreadPoolExecutor(1)
 
     def read() -> Iterator[T]:

@@ -3,10 +3,12 @@
 Slotted dataclasses keep a long timeline several times smaller than pydantic models would.
 """
 
-from dataclasses import dataclass
-from typing import Literal, Self
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
 
 from pydantic import TypeAdapter
+from pydantic_core import to_json
 
 from stresslens.options import Profile
 
@@ -24,6 +26,10 @@ Reason = Literal[
     NoFaceReason, "too_little_face", "no_such_face", "behaviour_alone", TextReason, BehaviourReason
 ]
 SignName = Literal["face", "words", "voice", "pulse", "behaviour"]
+
+
+def named(names: Iterable[str], scores: Iterable[float]) -> dict[str, float]:
+    return {name: round(float(score), DIGITS) for name, score in zip(names, scores, strict=True)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +68,7 @@ class Signs:
 
     @classmethod
     def of_face(cls, face: Stress) -> Self:
-        """The signs of a result that rests on the face alone."""
+        """Return the signs of a result that rests on the face alone."""
         return cls(face=None if face.score is None else Sign(face.score, face.label))
 
 
@@ -82,7 +88,7 @@ class EmotionWeighting:
 
 @dataclass(frozen=True, slots=True)
 class Fuse:
-    """`neutral` or `stress`, and the probability of the second."""
+    """`label` is `neutral` or `stress`, and `probability` is that of `stress`."""
 
     label: str
     probability: float
@@ -90,7 +96,7 @@ class Fuse:
 
 @dataclass(frozen=True, slots=True)
 class StgTcn:
-    """The likeliest of `low`, `medium` and `high`."""
+    """`label` is the likeliest of `low`, `medium` and `high`."""
 
     label: str
     probabilities: dict[str, float]
@@ -148,14 +154,14 @@ class TimelineEntry:
 
 @dataclass(frozen=True, slots=True)
 class Signals:
-    """Null where not measurable. None of them enters the score."""
+    """Each is null where it cannot be measured. None of them enters the score."""
 
-    heart_rate_bpm: float | None
-    pulse_quality: float | None
-    blinks_per_min: float | None
-    eyes_closed: float | None
-    head_pose: HeadPose | None
-    head_motion_deg_s: float | None
+    heart_rate_bpm: float | None = None
+    pulse_quality: float | None = None
+    blinks_per_min: float | None = None
+    eyes_closed: float | None = None
+    head_pose: HeadPose | None = None
+    head_motion_deg_s: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,7 +197,7 @@ class WindowExplanation:
 
 @dataclass(frozen=True, slots=True)
 class Baseline:
-    """Changes from the person's own rest. `profile` can be sent again."""
+    """The result minus the person's baseline. `profile` can be sent as a later baseline."""
 
     profile: Profile
     stress_change: float | None
@@ -233,7 +239,7 @@ class Video:
 
 @dataclass(frozen=True, slots=True)
 class Person:
-    """`box` is where they were first seen. Results rest on the face alone, if it was chosen.
+    """`box` is where they were first seen. The results, if asked for, are of the face alone.
 
     `still` marks a face that never moved, such as a photo on the wall.
     """
@@ -247,7 +253,7 @@ class Person:
     signals: Signals | None = None
     explanation: Explanation | None = None
     baseline: Baseline | None = None
-    timeline: list[TimelineEntry] | None = None
+    timeline: list[TimelineEntry] | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -279,9 +285,18 @@ class Score:
     warnings: list[AnalysisWarning]
     models: dict[str, str]
 
+    def to_json(self) -> str:
+        """Return the document that the HTTP API gives."""
+        return to_json(self).decode()
+
+    def __repr__(self) -> str:
+        return f"<Score: {self.stress.label} ({self.stress.reason or self.stress.score})>"
+
 
 @dataclass(frozen=True, slots=True)
 class Analysis:
+    """The result for one recording. docs/api.md describes each field."""
+
     source: str
     person: int | None
     stress: Stress
@@ -296,11 +311,32 @@ class Analysis:
     warnings: list[AnalysisWarning]
     models: dict[str, str]
 
-    def to_json(self) -> bytes:
+    def to_json(self) -> str:
+        """Return the document that the HTTP API gives."""
+        return self.to_json_bytes().decode()
+
+    def to_json_bytes(self) -> bytes:
         return _ADAPTER.dump_json(self)
 
+    def frames(self) -> list[dict[str, Any]]:
+        """Return the frame table's rows, as `pandas.DataFrame` takes them."""
+        from stresslens.outputs.tables import frame_rows
+
+        return list(frame_rows(self))
+
+    def __str__(self) -> str:
+        from stresslens.outputs.text import as_text_summary
+
+        return as_text_summary(self)
+
+    def __repr__(self) -> str:
+        stress, video = self.stress, self.video
+        outcome = stress.reason if stress.score is None else f"score {stress.score}"
+        size = f"{video.duration_s:g} s, {video.frames_analysed} frames"
+        return f"<Analysis of {self.source!r}: {stress.label} ({outcome}), {size}>"
+
     @staticmethod
-    def from_json(document: bytes) -> "Analysis":
+    def from_json(document: str | bytes) -> "Analysis":
         return _ADAPTER.validate_json(document)
 
 

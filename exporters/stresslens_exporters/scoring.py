@@ -5,10 +5,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from stresslens.faces.extractor import Observation
+from stresslens.models import WindowModels
 from stresslens.schema import Methods, Stress, WindowResult
 from stresslens.scoring.person import PersonScorer
-from stresslens.scoring.scorer import WindowModels
-from stresslens.scoring.tally import Tally
 from stresslens_models.emotion import EmotionModel
 
 
@@ -21,8 +20,9 @@ class Scored(NamedTuple):
 def score_observations(
     observations: Iterable[Observation], end_s: float, emotion: EmotionModel, scorer: WindowModels
 ) -> Scored:
-    subject, remaining = PersonScorer(emotion, scorer, Tally(scorer)), iter(observations)
+    person, remaining = PersonScorer(emotion, scorer), iter(observations)
     while batch := list(islice(remaining, emotion.batch)):
-        subject.add(batch)
-    subject.finish(end_s)
-    return Scored(*scorer.conclude(subject.tally.scored), list(subject.tally.windows))
+        person.add(batch)
+    person.finish(end_s)
+    result = person.recording.result()
+    return Scored(result.stress, result.methods, list(person.recording.windows))

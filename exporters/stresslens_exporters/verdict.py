@@ -10,7 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from stresslens.labels import stress_with_label
-from stresslens.methods.emotion_weighting import STATES, named, state_scores
+from stresslens.methods.emotion_weighting import STATES, state_scores
+from stresslens.schema import named
 from stresslens.scoring.verdict import WEIGHTING, Verdict, stress_state
 from stresslens_exporters.calm_faces import CalmFace
 from stresslens_exporters.emotion.export import calibration_error, predict

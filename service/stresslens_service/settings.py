@@ -3,39 +3,21 @@
 import os
 import re
 from difflib import get_close_matches
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
-from pydantic import DirectoryPath, Field, FilePath, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import Field, SecretStr, field_validator
+from pydantic_settings import NoDecode
 
-from stresslens.limits import DEFAULT_MAX_DURATION_S
-
-if TYPE_CHECKING:
-    from stresslens.models import Setup
-
-PREFIX = "STRESSLENS_"
-
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+from stresslens.errors import SettingsError
+from stresslens.settings import PREFIX, AnalysisSettings, Positive
 
 
-class SettingsError(Exception):
-    pass
-
-
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
-
+class Settings(AnalysisSettings):
     api_keys: Annotated[tuple[SecretStr, ...], NoDecode] = ()
     allowed_hosts: Annotated[tuple[str, ...], NoDecode] = ()
     allowed_origins: Annotated[tuple[str, ...], NoDecode] = ()
-    models_dir: DirectoryPath | None = None
-    landmarks: Literal["mesh", "dlib"] = "mesh"
-    dlib_predictor: FilePath | None = None
-    device: Literal["auto", "cpu", "cuda", "tensorrt"] = "auto"
-    engine_cache_dir: Path | None = None
     redis_url: SecretStr | None = None
     store_url: str = Field(default_factory=lambda: str(user_data_path("stresslens") / "store"))
     job_ttl_s: Annotated[float, Field(ge=1, le=10 * 365 * 86_400)] = 86_400
@@ -43,7 +25,6 @@ class Settings(BaseSettings):
     drain_s: Annotated[float, Field(ge=0, le=86_400)] = 30
     fault_wait_s: Positive = 86_400
     max_upload_mb: Positive = 16_000
-    max_duration_s: Positive = DEFAULT_MAX_DURATION_S
     max_requests: int = Field(32, ge=1)
     max_disk_mb: Positive = 50_000
     rate_per_min: int = Field(6000, ge=1)
@@ -101,35 +82,18 @@ class Settings(BaseSettings):
             raise ValueError("give a folder's path, or s3://BUCKET/PREFIX")
         return url
 
-    def setup(self) -> "Setup":
-        """Raises `ModelError` if a model, or the device that was asked for, cannot be used."""
-        from stresslens.models import Setup
-
-        wanted = None if self.device == "auto" else self.device
-        predictor = self.dlib_predictor if self.landmarks == "dlib" else None
-        return Setup.find(self.models_dir, wanted, self.engine_cache_dir, predictor)
-
     @classmethod
-    def load(cls) -> Self:
+    def load(cls, **overrides: Any) -> Self:
         known = [PREFIX + name.upper() for name in cls.model_fields]
         for name in os.environ:
             if name.upper().startswith(PREFIX) and name.upper() not in known:
                 near = get_close_matches(name.upper(), known, n=1, cutoff=0.85)
                 hint = f"Did you mean {near[0]}?" if near else f"They are {', '.join(known)}."
                 raise SettingsError(f"{name} is not a setting. {hint}")
-        try:
-            settings = cls()
-        except ValidationError as error:
-            faults = (f"{PREFIX}{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
-            raise SettingsError("\n".join(faults)) from None
+        settings = super().load(**overrides)
         if settings.redis_url and "store_url" not in settings.model_fields_set:
             raise SettingsError(
                 f"With {PREFIX}REDIS_URL, set {PREFIX}STORE_URL to a folder or a bucket that the "
                 "servers and the workers all share."
-            )
-        if settings.landmarks == "dlib" and not settings.dlib_predictor:
-            raise SettingsError(
-                f"With {PREFIX}LANDMARKS=dlib, set {PREFIX}DLIB_PREDICTOR to your copy of "
-                "shape_predictor_68_face_landmarks.dat."
             )
         return settings

@@ -4,11 +4,13 @@ The weights are those of "A Multimodal Transformer-Based Framework for Emotion A
 Multilingual Video Content".
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from stresslens.schema import DIGITS, EmotionWeighting, State
+from stresslens.estimator import Doubles, Estimator, FaceFrame, Series
+from stresslens.schema import EmotionWeighting, Methods, State, named
 from stresslens_models.arrays import Floats
 from stresslens_models.emotion import EMOTIONS
 
@@ -26,19 +28,38 @@ _TABLE = {
 _WEIGHTS = np.array([_TABLE[emotion] for emotion in EMOTIONS], np.float32)
 
 
+class EmotionSums(NamedTuple):
+    face_s: float
+    stress_s: float
+    emotions_s: Doubles
+
+
+class EmotionWeightingEstimator(Estimator[tuple[float, Floats], EmotionSums]):
+    def read(self, frames: Sequence[FaceFrame]) -> list[tuple[float, Floats]]:
+        return [(frame.stress, frame.emotions) for frame in frames]
+
+    def frame_fields(self, value: tuple[float, Floats]) -> dict[str, Any]:
+        result = describe(value[1], self.models.verdict.thresholds)
+        return {"emotions": result.emotions, "states": result.states}
+
+    def measure(self, series: Series[tuple[float, Floats]]) -> EmotionSums:
+        stress, emotions = map(series.mean, zip(*series.values, strict=True))
+        return EmotionSums(series.face_s, series.face_s * float(stress), series.face_s * emotions)
+
+    def report(self, sums: EmotionSums) -> Methods:
+        emotions = (sums.emotions_s / sums.face_s).astype(np.float32)
+        return Methods(emotion_weighting=describe(emotions, self.models.verdict.thresholds))
+
+
 def state_scores(emotions: Floats) -> Floats:
-    """From probabilities (..., 8) to scores (..., 5)."""
+    """Turn probabilities (..., 8) into the states' scores (..., 5)."""
     return emotions @ _WEIGHTS
 
 
 def describe(emotions: Floats, thresholds: Mapping[str, float]) -> EmotionWeighting:
-    """The method's result for one vector of probabilities (8,): a frame's, or a mean of frames'."""
-    states = named(STATES, state_scores(emotions))
+    """Return the method's result for a frame's probabilities (8,), or for their mean."""
+    states = named(STATES, state_scores(emotions).tolist())
     return EmotionWeighting(
-        named(EMOTIONS, emotions),
+        named(EMOTIONS, emotions.tolist()),
         {name: State(score, score > thresholds[name]) for name, score in states.items()},
     )
-
-
-def named(names: tuple[str, ...], values: Floats) -> dict[str, float]:
-    return {name: round(value, DIGITS) for name, value in zip(names, values.tolist(), strict=True)}

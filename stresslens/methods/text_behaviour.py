@@ -12,9 +12,25 @@ from stresslens_models.folder import ModelFolder
 from stresslens_models.runtime import PLAIN, Runtime
 from stresslens_models.text import TextModel, clean
 
+_WORD = re.compile(r"[^\W\d_]+")
+_DOUBLED = re.compile(r"(.)\1")
+# Only so many of the commonest words have their misspellings recognised.
+_COMMON = 3000
+_ENDINGS = ("ed", "ful", "ing", "less", "ly", "ness", "ous")
+# Everyday words of other languages in Latin script, which English text has rarely or never.
+_FOREIGN = """
+    de la el en es que los las del por una un con para muy estoy tengo hoy nada bien mal mi se tu
+    siento gusta puedo mucho mas eu estou muito sem com uma meu tudo os le les des du et est je
+    suis pas ne il elle nous vous au aux ce ca va mon trop tres sur tout di che sono molto ho una
+    sto tutto ich bin und ist nicht das der ein eine mir mich sehr habe zu mit geht viel alles
+    ik het een niet van ben heb zo voel erg jag jeg och og det ikke inte har er nie jestem bardzo
+    bir bu ve cok saya aku tidak dan yang sangat ako ang ng sa hai hoon bahut nahi mujhe sunt foarte
+"""
+FOREIGN = frozenset(_FOREIGN.split())
+
 
 @dataclass(frozen=True, slots=True)
-class Judgement:
+class TextBehaviourResult:
     """`scores` is None if nothing could be scored. An input that was not given has no reason."""
 
     scores: TextBehaviour | None
@@ -23,22 +39,22 @@ class Judgement:
 
 
 class TextBehaviourScorer:
-    """Keeps nothing between calls, so threads can share one."""
+    """It keeps nothing between calls, so threads can share one."""
 
     def __init__(self, text: ModelFolder, behaviour: ModelFolder, runtime: Runtime = PLAIN) -> None:
         self._text = TextModel(text, runtime)
-        self._is_english = English(self._text.words)
+        self._is_english = EnglishDetector(self._text.words)
         self._behaviour = BehaviourModel(behaviour, runtime)
         self._text_reach = text.manifest.effective_reach
         self._behaviour_reach = behaviour.manifest.effective_reach
 
-    def __call__(self, self_report: SelfReport) -> Judgement:
+    def __call__(self, self_report: SelfReport) -> TextBehaviourResult:
         text, text_reason = self._of_text(self_report.text)
         behaviour, behaviour_reason = self._of_behaviour(self_report.behaviour)
-        return Judgement(fuse(text, behaviour), text_reason, behaviour_reason)
+        return TextBehaviourResult(fuse(text, behaviour), text_reason, behaviour_reason)
 
-    def signs(self, judged: Judgement) -> Signs:
-        if not (scores := judged.scores):
+    def signs(self, result: TextBehaviourResult) -> Signs:
+        if not (scores := result.scores):
             return Signs()
         return Signs(
             words=as_sign(scores.text, self._text_reach),
@@ -64,7 +80,7 @@ class TextBehaviourScorer:
 
 
 def fuse(text: float | None, behaviour: float | None) -> TextBehaviour | None:
-    """The rule as published. It is not monotone, so the label does not use it."""
+    """Apply the rule as published. It is not monotone, so the label does not use it."""
     if text is None and behaviour is None:
         return None
     s_t, s_b = text or 0.0, behaviour or 0.0
@@ -75,29 +91,12 @@ def fuse(text: float | None, behaviour: float | None) -> TextBehaviour | None:
     )
 
 
-_WORD = re.compile(r"[^\W\d_]+")
-_DOUBLED = re.compile(r"(.)\1")
-# Only so many of the commonest words have their misspellings recognised.
-_COMMON = 3000
-_ENDINGS = ("ed", "ful", "ing", "less", "ly", "ness", "ous")
-# Everyday words of other languages in Latin script, which English text has rarely or never.
-_FOREIGN = """
-    de la el en es que los las del por una un con para muy estoy tengo hoy nada bien mal mi se tu
-    siento gusta puedo mucho mas eu estou muito sem com uma meu tudo os le les des du et est je
-    suis pas ne il elle nous vous au aux ce ca va mon trop tres sur tout di che sono molto ho una
-    sto tutto ich bin und ist nicht das der ein eine mir mich sehr habe zu mit geht viel alles
-    ik het een niet van ben heb zo voel erg jag jeg och og det ikke inte har er nie jestem bardzo
-    bir bu ve cok saya aku tidak dan yang sangat ako ang ng sa hai hoon bahut nahi mujhe sunt foarte
-"""
-FOREIGN = frozenset(_FOREIGN.split())
-
-
 def words_in(text: str) -> list[str]:
-    """In lower case and without apostrophes, so that "Can't" and "cant" are one word."""
+    """Return the words in lower case and without apostrophes, so that "Can't" equals "cant"."""
     return _WORD.findall(clean(text).lower().replace("'", ""))
 
 
-class English:
+class EnglishDetector:
     """Weighs known words against unknown ones. Letter statistics need more than a few words."""
 
     def __init__(self, words_commonest_first: Sequence[str]) -> None:
@@ -132,5 +131,5 @@ class English:
 
 
 def _less_a_letter(word: str) -> Iterator[str]:
-    """Never the last one: "problema" is Spanish, not a slip."""
+    """Leave out each letter in turn but the last: "problema" is Spanish, and not a slip."""
     return (word[:i] + word[i + 1 :] for i in range(len(word) - 1))

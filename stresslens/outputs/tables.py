@@ -1,73 +1,102 @@
-"""An Analysis as table rows."""
+"""An Analysis as table rows. A field that is added to the schema becomes a column by itself."""
 
 import csv
 import io
 from collections.abc import Iterator
 from dataclasses import asdict, fields
-from typing import get_args
+from typing import Any, get_args, get_origin, get_type_hints
 
 from stresslens.methods.emotion_weighting import STATES
 from stresslens.schema import (
     Analysis,
     Baseline,
-    EmotionWeighting,
     Face,
     HeadPose,
+    Label,
     Methods,
     Person,
     Signals,
     SignName,
+    Stress,
     TextBehaviour,
 )
 from stresslens.scoring.verdict import METHODS
 from stresslens_models.emotion import EMOTIONS
+from stresslens_models.stg_tcn import LABELS
 
 Cells = dict[str, str | float | None]
+Path = tuple[str | int, ...]
 
 # With the byte order mark, Excel reads the file as UTF-8.
 ENCODING = "utf-8-sig"
-_BOX = ("box_x", "box_y", "box_width", "box_height")
 _POSE = tuple(each.name for each in fields(HeadPose))
-_SIGNALS = tuple(each.name for each in fields(Signals) if each.name != "head_pose")
 _CHANGES = tuple(each.name for each in fields(Baseline) if each.name != "profile")
-_SHARES = tuple(f"share_{name}" for name in (*METHODS, "text", "behaviour"))
-_SCORES = (
-    *EMOTIONS,
-    *(f"state_{state}" for state in STATES),
-    *(f"state_{state}_flagged" for state in STATES),
-)
 _SIGNS = {name: f"sign_{name}" for name in get_args(SignName)}
-_FRAME_COLUMNS = (
-    "source",
-    "t_s",
-    "stress",
-    *_BOX,
-    *_SCORES,
-    "person",
-    "quality",
-    "eye_openness",
-    *_POSE,
-)
-_SUMMARY_COLUMNS = (
-    *("source", "label", "score", "reason"),
-    *("duration_s", "width", "height", "frames_analysed", "face_coverage", "max_faces"),
-    *_SCORES,
-    *("fuse_label", "fuse_probability"),
-    *("stg_tcn_label", "stg_tcn_low", "stg_tcn_medium", "stg_tcn_high"),
-    *(f"text_behaviour_{each.name}" for each in fields(TextBehaviour)),
-    *("person", "seen_s", "confidence", *_SIGNALS, *_POSE, *_CHANGES, *_SHARES, "episodes"),
-    *("warnings", "models"),
-)
+
+
+def _scalars(schema: type) -> list[str]:
+    """Return the names of a dataclass's fields that fit in one cell."""
+    hints = get_type_hints(schema).items()
+    return [
+        name
+        for name, hint in hints
+        if {hint, *get_args(hint)} & {float, int, str, Label}
+        and get_origin(hint) not in (dict, tuple, list)
+    ]
+
+
+# These map a column to its place in a frame's face, or in the emotion weighting's result.
+_SCORE_FIELDS: dict[str, Path] = {
+    **{emotion: ("emotions", emotion) for emotion in EMOTIONS},
+    **{f"state_{state}": ("states", state, "score") for state in STATES},
+    **{f"state_{state}_flagged": ("states", state, "flagged") for state in STATES},
+}
+_BOX = ("box_x", "box_y", "box_width", "box_height")
+# The columns that come from a timeline entry. The web page reads its table from this too.
+FRAME_FIELDS: dict[str, Path] = {
+    **{name: (name,) for name in ("t_s", "stress", "reason")},
+    **{name: ("face", "box", index) for index, name in enumerate(_BOX)},
+    **{name: ("face", *path) for name, path in _SCORE_FIELDS.items()},
+    **{name: ("face", "head_pose", name) for name in _POSE},
+    **{name: ("face", name) for name in _scalars(Face)},
+}
+# The columns that come from an Analysis, or from one of its people.
+_RESULT_FIELDS: dict[str, Path] = {
+    **{each.name: ("stress", each.name) for each in fields(Stress)},
+    **{name: ("methods", "emotion_weighting", *path) for name, path in _SCORE_FIELDS.items()},
+    **{f"stg_tcn_{label}": ("methods", "stg_tcn", "probabilities", label) for label in LABELS},
+    **{
+        f"{method}_{name}": ("methods", method, name)
+        for method, hint in get_type_hints(Methods).items()
+        for name in _scalars(get_args(hint)[0])
+    },
+    **{name: ("signals", name) for name in _scalars(Signals)},
+    **{name: ("signals", "head_pose", name) for name in _POSE},
+    **{name: ("baseline", name) for name in _CHANGES},
+    **{f"share_{n}": ("explanation", "shares", n) for n in (*METHODS, "text", "behaviour")},
+    **{column: ("explanation", "signs", name, "score") for name, column in _SIGNS.items()},
+}
 
 
 def frame_columns(*own: str) -> tuple[str, ...]:
-    """New columns go last, after the caller's `own`, so that a released one keeps its place."""
-    return (*_FRAME_COLUMNS, *own, "reason")
+    """Released columns keep their places, so the schema's newer ones follow the caller's `own`."""
+    first = ("source", "t_s", "stress", *_BOX, *_SCORE_FIELDS, "person", "quality", "eye_openness")
+    return tuple(dict.fromkeys((*first, *_POSE, *own, *FRAME_FIELDS)))
 
 
 def summary_columns(*own: str) -> tuple[str, ...]:
-    """New columns go last here too."""
-    return (*_SUMMARY_COLUMNS, *own, "start_s", "track", "tracks", "sign", *_SIGNS.values())
+    released = (
+        *("source", "label", "score", "reason"),
+        *("duration_s", "width", "height", "frames_analysed", "face_coverage", "max_faces"),
+        *_SCORE_FIELDS,
+        *("fuse_label", "fuse_probability", "stg_tcn_label", *(f"stg_tcn_{n}" for n in LABELS)),
+        *(f"text_behaviour_{each.name}" for each in fields(TextBehaviour)),
+        *("person", "seen_s", "confidence", "heart_rate_bpm", "pulse_quality", "blinks_per_min"),
+        *("eyes_closed", "head_motion_deg_s", *_POSE, *_CHANGES),
+        *(name for name in _RESULT_FIELDS if name.startswith("share_")),
+        *("episodes", "warnings", "models", *own, "start_s", "track", "tracks", "sign"),
+    )
+    return tuple(dict.fromkeys((*released, *_SIGNS.values(), *_RESULT_FIELDS)))
 
 
 def as_text(text: str) -> str:
@@ -84,26 +113,17 @@ def timeline_csv(analysis: Analysis) -> bytes:
 
 
 def frame_rows(analysis: Analysis) -> Iterator[Cells]:
-    """The chosen person's frames, and then with `face=all` those that show each other person."""
+    """Yield the chosen person's frames, and with `face=all` those that show each other person."""
     timelines = [(analysis.person, analysis.timeline)]
     timelines += [(each.id, each.timeline or []) for each in _others(analysis)]
+    empty = dict.fromkeys(frame_columns()) | {"source": analysis.source}
     for person, timeline in timelines:
-        for moment in timeline:
-            row: Cells = {"source": analysis.source, "t_s": moment.t_s, "stress": moment.stress}
-            row["reason"] = moment.reason
-            if face := moment.face:
-                row |= dict(zip(_BOX, face.box, strict=True)) | _scores(face)
-                row |= {
-                    "person": person,
-                    "quality": face.quality,
-                    "eye_openness": face.eye_openness,
-                }
-                row |= {name: getattr(face.head_pose, name) for name in _POSE}
-            yield row
+        for entry in timeline:
+            yield empty | _cells(entry, FRAME_FIELDS) | {"person": person if entry.face else None}
 
 
 def summary_rows(analysis: Analysis) -> Iterator[Cells]:
-    """The chosen person's, and then with `face=all` one for each other person."""
+    """Yield the chosen person's row, and with `face=all` one for each other person."""
     shared: Cells = {
         "source": analysis.source,
         **asdict(analysis.video),
@@ -122,33 +142,22 @@ def _others(analysis: Analysis) -> list[Person]:
 
 
 def _result(result: Analysis | Person) -> Cells:
-    assert result.stress and result.methods and result.signals and result.explanation
-    cells = asdict(result.stress) | _methods(result.methods)
-    cells |= {name: getattr(result.signals, name) for name in _SIGNALS}
-    cells |= {name: getattr(result.signals.head_pose, name, None) for name in _POSE}
-    cells |= {name: getattr(result.baseline, name, None) for name in _CHANGES}
-    cells |= {f"share_{name}": share for name, share in result.explanation.shares.items()}
-    for name, column in _SIGNS.items():
-        cells[column] = getattr(getattr(result.explanation.signs, name), "score", None)
-    # With its unit, so that a spreadsheet does not take "3-12" for a date.
+    assert result.explanation
+    # Each has its unit, so that a spreadsheet does not take "3-12" for a date.
     spans = (f"{each.start_s:g}s-{each.end_s:g}s" for each in result.explanation.episodes)
-    return cells | {"episodes": " ".join(spans)}
+    return _cells(result, _RESULT_FIELDS) | {"episodes": " ".join(spans)}
 
 
-def _methods(methods: Methods) -> Cells:
-    cells = _scores(methods.emotion_weighting) if methods.emotion_weighting else {}
-    if fuse := methods.fuse:
-        cells |= {"fuse_label": fuse.label, "fuse_probability": fuse.probability}
-    if stg_tcn := methods.stg_tcn:
-        cells["stg_tcn_label"] = stg_tcn.label
-        cells |= {f"stg_tcn_{label}": share for label, share in stg_tcn.probabilities.items()}
-    if said := methods.text_behaviour:
-        cells |= {f"text_behaviour_{name}": value for name, value in asdict(said).items()}
-    return cells
-
-
-def _scores(result: Face | EmotionWeighting) -> Cells:
-    cells: Cells = {**result.emotions}
-    for name, state in result.states.items():
-        cells |= {f"state_{name}": state.score, f"state_{name}_flagged": int(state.flagged)}
+def _cells(root: object, paths: dict[str, Path]) -> Cells:
+    cells: Cells = {}
+    for column, path in paths.items():
+        value: Any = root
+        for step in path:
+            if isinstance(step, int):
+                value = value[step]
+            elif (
+                value := value.get(step) if isinstance(value, dict) else getattr(value, step)
+            ) is None:
+                break
+        cells[column] = int(value) if isinstance(value, bool) else value
     return cells

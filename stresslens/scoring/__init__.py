@@ -1,1 +1,1 @@
-"""Turns windows into scores."""
+"""Turns aligned faces into each person's results, and those into an Analysis."""

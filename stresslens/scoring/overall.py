@@ -1,4 +1,4 @@
-"""The rule for the label: the strongest sign of stress stands, and no sign lowers another."""
+"""The overall result: the strongest of the signs from the face, the text and behaviour."""
 
 from dataclasses import replace
 
@@ -33,7 +33,7 @@ BEHAVIOUR_ALONE = AnalysisWarning(
 
 
 class SelfReportScores:
-    """What a user said about themselves, scored once."""
+    """The scores of a user's text and behaviour, which can be combined with any face's result."""
 
     def __init__(self, self_report: SelfReport, models: Models) -> None:
         self._versions = models.versions
@@ -41,44 +41,44 @@ class SelfReportScores:
         self._signs = Signs()
         self._reasons: list[TextReason | BehaviourReason] = []
         if self_report.given:
-            judged = models.text_behaviour(self_report)
-            self._scores = judged.scores
-            self._signs = models.text_behaviour.signs(judged)
-            self._reasons = [each for each in (judged.text_reason, judged.behaviour_reason) if each]
+            result = models.text_behaviour(self_report)
+            self._scores = result.scores
+            self._signs = models.text_behaviour.signs(result)
+            self._reasons = [each for each in (result.text_reason, result.behaviour_reason) if each]
 
-    def alone(self) -> Score:
+    def without_video(self) -> Score:
         reason: Reason | None = "behaviour_alone" if self._scores else None
         if self._reasons:
             reason = self._reasons[0]
-        return self._joined(Stress("unknown", None, reason), Methods(), Explanation({}, []), [])
+        return self._combined(Stress("unknown", None, reason), Methods(), Explanation({}, []), [])
 
-    def beside(
+    def with_face(
         self, face: Stress, methods: Methods, explanation: Explanation | None = None
     ) -> Score:
-        """The arguments are the face's own results. Without `explanation` it has no shares."""
-        notices = []
+        """Combine them with the face's own results. Without `explanation` there are no shares."""
+        warnings = []
         if face.score is None and strongest(self._signs):
             message = f"No face was scored ({face.reason}), so the video has no part in the score."
-            notices.append(AnalysisWarning("face_not_scored", message))
-        return self._joined(face, methods, explanation or Explanation({}, []), notices)
+            warnings.append(AnalysisWarning("face_not_scored", message))
+        return self._combined(face, methods, explanation or Explanation({}, []), warnings)
 
-    def beside_window(self, face: WindowResult) -> WindowResult:
-        """A stream's window, with the signs from what was said beside the face's own."""
-        overall = self.beside(face.stress, face.methods)
+    def with_window(self, face: WindowResult) -> WindowResult:
+        """Combine them with one window of a stream."""
+        overall = self.with_face(face.stress, face.methods)
         explanation = WindowExplanation(overall.explanation.signs)
         return replace(
             face, stress=overall.stress, methods=overall.methods, explanation=explanation
         )
 
-    def _joined(
+    def _combined(
         self,
         stress: Stress,
         methods: Methods,
         explanation: Explanation,
-        notices: list[AnalysisWarning],
+        warnings: list[AnalysisWarning],
     ) -> Score:
-        notices = [
-            *notices,
+        warnings = [
+            *warnings,
             *(AnalysisWarning(reason, WHY_NOT[reason]) for reason in self._reasons),
         ]
         signs = replace(self._signs, face=Signs.of_face(stress).face)
@@ -88,9 +88,9 @@ class SelfReportScores:
             if self._scores:
                 explanation = replace(explanation, shares=_shares(name, explanation.shares))
         elif self._scores:
-            notices.append(BEHAVIOUR_ALONE)
+            warnings.append(BEHAVIOUR_ALONE)
         methods = replace(methods, text_behaviour=self._scores)
-        return Score(stress, methods, replace(explanation, signs=signs), notices, self._versions)
+        return Score(stress, methods, replace(explanation, signs=signs), warnings, self._versions)
 
 
 def _shares(sign: SignName, of_face: dict[str, float]) -> dict[str, float]:

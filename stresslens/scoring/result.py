@@ -1,8 +1,7 @@
 """Putting an Analysis together, once a file or a stream has ended."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
 
 from stresslens.faces.detection import MIN_FACE_PX
 from stresslens.faces.identities import MAX_PEOPLE
@@ -12,72 +11,44 @@ from stresslens.schema import (
     DIGITS,
     Analysis,
     AnalysisWarning,
-    Baseline,
-    Explanation,
-    Methods,
     Person,
-    Signals,
-    Signs,
     Stress,
     Video,
 )
 from stresslens.scoring.overall import SelfReportScores
 from stresslens.scoring.people import PeopleScorer
-from stresslens.scoring.person import MIN_REST_S, PersonScorer
-from stresslens.scoring.scorer import WindowModels
+from stresslens.scoring.person import MIN_BASELINE_S, PersonScorer
 
 LOW_COVERAGE = 0.5
 
 
-@dataclass(frozen=True)
-class _Results:
-    """Of one person's face."""
-
-    stress: Stress
-    methods: Methods
-    signals: Signals
-    explanation: Explanation
-    baseline: Baseline | None
-
-    @classmethod
-    def of(cls, subject: PersonScorer, scorer: WindowModels) -> Self:
-        tally = subject.tally
-        (stress, methods), signals = scorer.conclude(tally.scored), tally.measured.signals
-        episodes = list(tally.episodes.found())
-        explanation = Explanation(scorer.shares(tally.scored), episodes, Signs.of_face(stress))
-        return cls(stress, methods, signals, explanation, subject.baseline(stress, signals))
-
-
 def build_analysis(
-    source: str,
-    info: VideoInfo,
-    said: SelfReportScores,
-    panel: PeopleScorer,
-    scorer: WindowModels,
+    source: str, info: VideoInfo, people: PeopleScorer, self_report: SelfReportScores
 ) -> Analysis:
-    subject, found = panel.subject(panel.chosen), panel.chosen in panel.roster.people
-    tally, face = subject.tally, _Results.of(subject, scorer)
-    if not found and panel.roster.people:
-        face = replace(face, stress=Stress("unknown", None, "no_such_face"))
-    elif not found and face.stress.reason == "other_face":
-        face = replace(face, stress=Stress("unknown", None, "too_little_face"))
-    overall = said.beside(face.stress, face.methods, face.explanation)
-    coverage, frames = round(tally.seen.coverage, DIGITS), panel.timeline.frames_added
+    scorer, found = people.scorer_of(people.chosen), people.chosen in people.roster.people
+    recording, face = scorer.recording, scorer.recording.result()
+    stress = face.stress
+    if not found and people.roster.people:
+        stress = Stress("unknown", None, "no_such_face")
+    elif not found and stress.reason == "other_face":
+        stress = Stress("unknown", None, "too_little_face")
+    overall = self_report.with_face(stress, face.methods, face.explanation)
+    coverage = round(recording.totals.seen.coverage, DIGITS)
     return Analysis(
         source=source,
-        person=panel.chosen if found else None,
+        person=people.chosen if found else None,
         stress=overall.stress,
-        video=_video(info, frames, coverage),
+        video=_video(info, people.timeline.frames_added, coverage),
         methods=overall.methods,
         signals=face.signals,
         explanation=overall.explanation,
         windows=[
-            replace(each, stress_change=subject.change(each.stress)) for each in tally.windows
+            replace(w, stress_change=scorer.stress_change(w.stress)) for w in recording.windows
         ],
-        timeline=panel.timeline.of(panel.chosen),
-        people=[_person(person, panel, scorer) for person in sorted(panel.roster.people)],
-        baseline=face.baseline,
-        warnings=[*_warnings(info, panel, subject), *overall.warnings],
+        timeline=people.timeline.of(people.chosen),
+        people=[_person(person, people) for person in sorted(people.roster.people)],
+        baseline=scorer.changes(face),
+        warnings=[*_warnings(info, people, scorer), *overall.warnings],
         models=overall.models,
     )
 
@@ -96,23 +67,24 @@ def _video(info: VideoInfo, frames: int, coverage: float) -> Video:
     )
 
 
-def _person(person: int, panel: PeopleScorer, scorer: WindowModels) -> Person:
-    presence, everyone = panel.roster.people[person], panel.options.face == "all"
+def _person(person: int, people: PeopleScorer) -> Person:
+    presence, everyone = people.roster.people[person], people.options.face == "all"
     listed = Person(person, round(presence.seen_s, 3), presence.first_box, presence.liveness.still)
-    if not everyone and person != panel.chosen:
+    if not everyone and person != people.chosen:
         return listed
-    subject = panel.subject(person)
-    timeline = [each for each in panel.timeline.of(person) if each.face] if everyone else None
-    return replace(listed, **vars(_Results.of(subject, scorer)), timeline=timeline)
+    scorer = people.scorer_of(person)
+    result = scorer.recording.result()
+    timeline = [each for each in people.timeline.of(person) if each.face] if everyone else None
+    return replace(listed, **result._asdict(), baseline=scorer.changes(result), timeline=timeline)
 
 
 def _warnings(
-    info: VideoInfo, panel: PeopleScorer, subject: PersonScorer
+    info: VideoInfo, people: PeopleScorer, scorer: PersonScorer
 ) -> Iterator[AnalysisWarning]:
     if info.damaged:
         message = f"The result covers the {info.duration_s:.1f} s that decode."
         yield AnalysisWarning("damaged_file", f"The file is cut off or damaged. {message}")
-    if info.tracks > 1 and panel.options.track is None:
+    if info.tracks > 1 and people.options.track is None:
         message = f"Track {info.track} was read, counting from 0. Choose another with 'track'."
         yield AnalysisWarning(
             "several_tracks", f"The file has {info.tracks} video tracks. {message}"
@@ -130,16 +102,16 @@ def _warnings(
             "frames a second were analysed. For an even rate, ask for a lower 'fps'."
         )
         yield AnalysisWarning("fps_lowered", message)
-    unchosen = panel.options.face != "all" and panel.followed is None
-    if unchosen and panel.roster.people and max(len(panel.roster.people), info.max_faces) > 1:
-        message = f"Person {panel.chosen} was scored; the timeline's boxes show who."
+    unchosen = people.options.face != "all" and people.followed is None
+    if unchosen and people.roster.people and max(len(people.roster.people), info.max_faces) > 1:
+        message = f"Person {people.chosen} was scored; the timeline's boxes show who."
         yield AnalysisWarning("several_faces", f"More than one face was seen. {message}")
-    if 0 < (coverage := subject.tally.scored.coverage) < LOW_COVERAGE:
+    if 0 < (coverage := scorer.recording.totals.scored.coverage) < LOW_COVERAGE:
         message = f"The face's score rests on only {coverage:.0%} of the recording."
         yield AnalysisWarning("low_face_coverage", message)
-    if panel.options.baseline and not subject.profile:
-        message = f"There is no baseline, as it needs a clear face for {MIN_REST_S:g} s."
+    if people.options.baseline and not scorer.profile:
+        message = f"There is no baseline, as it needs a clear face for {MIN_BASELINE_S:g} s."
         yield AnalysisWarning("baseline_unusable", message)
-    elif subject.profile and not subject.comparable:
+    elif scorer.profile and not scorer.comparable_profile:
         message = "The baseline comes from other models, so its stress cannot be compared."
         yield AnalysisWarning("baseline_outdated", message)

@@ -1,4 +1,4 @@
-"""The video's headline: a calibrated score and its label."""
+"""The `verdict` model, which calibrates each frame's score and weighs the video methods."""
 
 import hashlib
 import json
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stresslens.methods.emotion_weighting import STATES, state_scores
+from stresslens.methods.stg_tcn import STRESS_OF_LABELS
 from stresslens_models.arrays import Floats
 from stresslens_models.folder import ModelError, ModelFolder
 from stresslens_models.manifest import Calibration, Reach
@@ -25,11 +26,14 @@ def stress_state(emotions: Floats) -> Floats:
     return state_scores(emotions)[..., STATES.index("stress")]
 
 
+def log_odds(probabilities: ArrayLike) -> Floats:
+    clipped = np.clip(probabilities, 1 - MOST_SURE, MOST_SURE)
+    return np.asarray(np.log(clipped / (1 - clipped)), np.float32)
+
+
 def method_scores(frames_mean: ArrayLike, fuse: ArrayLike, stg_tcn: Floats) -> Floats:
-    """The log-odds of each of METHODS (..., 3). STG-TCN's `medium` counts as half of a `high`."""
-    scores = np.stack([frames_mean, fuse, stg_tcn @ [0, 0.5, 1]], axis=-1)
-    scores = scores.clip(1 - MOST_SURE, MOST_SURE)
-    return np.asarray(np.log(scores / (1 - scores)), np.float32)
+    """Return the log-odds of stress by each of METHODS (..., 3), from their raw outputs."""
+    return log_odds(np.stack([frames_mean, fuse, stg_tcn @ STRESS_OF_LABELS], axis=-1))
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ class Verdict:
 
     @cached_property
     def scale(self) -> str:
-        """Changes whenever the same face could get another score."""
+        """A fingerprint that changes whenever the same face could get another score."""
         curves = [each.model_dump() for each in (self.calibration, self.combination)]
         # An uncapped verdict adds nothing, so that the profiles which users hold stay comparable.
         cap = [] if self.reach == "high" else [self.reach]
@@ -71,12 +75,12 @@ class Verdict:
         return {n: getattr(self, n) for n in ("thresholds", "calibration", "combination", "reach")}
 
     def of_faces(self, emotions: Floats) -> Floats:
-        """For each face's probabilities (..., 8), the chance that people call it distressed."""
+        """Return the chance that people call a face distressed, from its emotions (..., 8)."""
         weight = self.calibration.weights[WEIGHTING]
         return _sigmoid(self.calibration.bias + weight * stress_state(emotions))
 
     def of_windows(self, scores: Floats) -> Floats:
-        """For each window's `method_scores`, the share of its time that shows distress."""
+        """Return the share of a window's time that shows distress, from its methods' log-odds."""
         return _sigmoid(self.combination.bias + scores @ self.weights)
 
 

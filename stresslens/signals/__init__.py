@@ -1,1 +1,1 @@
-"""What a face shows beside expression. None of it enters the headline score."""
+"""What a face shows beside its expression, one signal in each file. None enters the score."""

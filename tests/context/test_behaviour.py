@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stresslens.methods.text_behaviour import Judgement
+from stresslens.methods.text_behaviour import TextBehaviourResult
 from stresslens.options import Behaviour
 from stresslens_models.behaviour import FIELDS
 
@@ -64,4 +64,4 @@ def test_sleep_alone_is_enough(of_day):
 
 @pytest.mark.parametrize("given", [{}, {"steps": 0}, {"heart_rate": 95, "activity_minutes": 10}])
 def test_a_day_without_sleep_gets_a_reason_and_no_score(of_day, given):
-    assert of_day(**given) == Judgement(None, None, "too_little_behaviour")
+    assert of_day(**given) == TextBehaviourResult(None, None, "too_little_behaviour")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stresslens.methods.text_behaviour import Judgement, TextBehaviour, fuse
+from stresslens.methods.text_behaviour import TextBehaviour, TextBehaviourResult, fuse
 from stresslens.options import Behaviour, SelfReport
 
 SCORES = st.integers(0, 10_000).map(lambda n: n / 10_000) | st.sampled_from([0.3999, 0.4, 0.5, 0.7])
@@ -32,18 +32,20 @@ def test_the_fused_score_lies_between_its_inputs(text, behaviour):
 
 
 def test_nothing_given_has_no_score_and_needs_no_reason(scorer):
-    assert scorer(SelfReport()) == Judgement(None, None, None)
+    assert scorer(SelfReport()) == TextBehaviourResult(None, None, None)
 
 
 def test_both_inputs_are_scored_as_each_is_alone(scorer, of_text):
     text, behaviour = "My rent is late and I am panicking", scorer(SelfReport(behaviour=RESTED))
     both = scorer(SelfReport(text=text, behaviour=RESTED))
-    assert both == Judgement(fuse(of_text(text), behaviour.scores.behaviour), None, None)
+    assert both == TextBehaviourResult(fuse(of_text(text), behaviour.scores.behaviour), None, None)
 
 
 def test_an_input_that_cannot_be_scored_leaves_the_other(scorer):
     alone = scorer(SelfReport(behaviour=RESTED)).scores
-    assert scorer(SelfReport(text="???", behaviour=RESTED)) == Judgement(alone, "no_words", None)
+    assert scorer(SelfReport(text="???", behaviour=RESTED)) == TextBehaviourResult(
+        alone, "no_words", None
+    )
 
 
 def test_threads_sharing_a_scorer_get_the_same_results(scorer):

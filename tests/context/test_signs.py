@@ -3,7 +3,6 @@
 import json
 from dataclasses import astuple
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,8 +11,8 @@ from stresslens.labels import as_sign, stress_with_label, strongest
 from stresslens.models import Models, ModelSet
 from stresslens.options import Behaviour, SelfReport
 from stresslens.schema import Explanation, Methods, Sign, Signs, Stress
-from stresslens.scoring.evidence import Evidence
 from stresslens.scoring.overall import SelfReportScores
+from stresslens.scoring.span import FaceTime, Totals
 from stresslens_models.folder import MANIFEST, SHIPPED, ModelError, ModelFolder
 
 SCORES = st.integers(0, 10_000).map(lambda n: n / 10_000) | st.sampled_from([0.3999, 0.4, 0.7])
@@ -71,9 +70,9 @@ def test_a_reach_caps_the_score_with_the_label(score):
 @given(st.none() | SCORES, st.sampled_from(TEXTS), st.sampled_from(DAYS), st.booleans())
 def test_no_sign_lowers_another(models, moderate_models, score, text, day, with_behaviour):
     chosen = moderate_models if with_behaviour else models
-    result = SelfReportScores(SelfReport(text=text, behaviour=day), chosen).beside(*face(score))
+    result = SelfReportScores(SelfReport(text=text, behaviour=day), chosen).with_face(*face(score))
     alone = [
-        SelfReportScores(each, chosen).alone()
+        SelfReportScores(each, chosen).without_video()
         for each in (SelfReport(text=text), SelfReport(behaviour=day))
     ]
     scores = [each for each in (score, *(a.stress.score for a in alone)) if each is not None]
@@ -89,26 +88,26 @@ def test_no_sign_lowers_another(models, moderate_models, score, text, day, with_
 
 @pytest.mark.parametrize("text", ["I had a sandwich for lunch", "I am fine"])
 def test_calm_words_leave_a_distressed_face_as_it_is(models, text):
-    result = SelfReportScores(SelfReport(text=text), models).beside(*face(0.93))
+    result = SelfReportScores(SelfReport(text=text), models).with_face(*face(0.93))
     assert result.stress == face(0.93)[0]
     assert result.explanation.signs.words.label == "low"
     assert result.explanation.shares == FACE_SHARES | {"text": 0, "behaviour": 0}
 
 
 def test_a_calm_face_leaves_worried_words_as_they_are(models):
-    result = SelfReportScores(SelfReport(text=WORRIED), models).beside(*face(0.02))
+    result = SelfReportScores(SelfReport(text=WORRIED), models).with_face(*face(0.02))
     assert (result.stress.label, result.stress.sign) == ("high", "words")
     assert result.explanation.shares == dict.fromkeys(FACE_SHARES, 0) | {"text": 1, "behaviour": 0}
 
 
 def test_the_shipped_behaviour_model_has_no_part_in_the_label(models):
-    result = SelfReportScores(SelfReport(behaviour=SLEEPLESS), models).beside(*face(0.02))
+    result = SelfReportScores(SelfReport(behaviour=SLEEPLESS), models).with_face(*face(0.02))
     assert (result.stress, result.explanation.signs.behaviour) == (face(0.02)[0], None)
     assert result.methods.text_behaviour.label == "high"
 
 
 def test_beside_behaviour_alone_an_unusable_text_gives_the_reason(models):
-    result = SelfReportScores(SelfReport(text="???", behaviour=SLEEPLESS), models).alone()
+    result = SelfReportScores(SelfReport(text="???", behaviour=SLEEPLESS), models).without_video()
     assert result.stress.reason == "no_words"
     assert [each.code for each in result.warnings] == ["no_words", "behaviour_alone"]
 
@@ -118,15 +117,17 @@ def test_beside_behaviour_alone_an_unusable_text_gives_the_reason(models):
     [("words", SelfReport(text=WORRIED)), ("behaviour", SelfReport(behaviour=SLEEPLESS))],
 )
 def test_a_manifest_sets_the_reach_and_leaves_the_papers_output(moderate_models, sign, context):
-    result = SelfReportScores(context, moderate_models).alone()
+    result = SelfReportScores(context, moderate_models).without_video()
     assert (result.stress, result.warnings) == (Stress("moderate", 0.6999, None, None, sign), [])
     assert result.methods.text_behaviour.label == "high"
 
 
 def test_a_verdicts_reach_caps_the_face_and_changes_its_scale(models, moderate_models):
-    judged = Evidence(face_s=1, weight_s=1, stress_s=0.93, stg_tcn_s=np.array([0, 0, 1.0]))
-    assert models.scorer.conclude(judged)[0] == Stress("high", 0.93, None, 1, "face")
-    assert moderate_models.scorer.conclude(judged)[0] == Stress("moderate", 0.6999, None, 1, "face")
+    totals = Totals(scored=FaceTime(face_s=1, weight_s=1), stress_s=0.93)
+    assert totals.result(models.scorer).stress == Stress("high", 0.93, None, 1, "face")
+    assert totals.result(moderate_models.scorer).stress == Stress(
+        "moderate", 0.6999, None, 1, "face"
+    )
     assert moderate_models.scorer.verdict.scale != models.scorer.verdict.scale
 
 

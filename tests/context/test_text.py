@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score, roc_auc_score
 
 from stresslens.labels import HIGH_FROM, MODERATE_FROM
-from stresslens.methods.text_behaviour import Judgement
+from stresslens.methods.text_behaviour import TextBehaviourResult
 from stresslens.options import MAX_TEXT_CHARACTERS, SelfReport
 from stresslens_exporters.text import phrases
 from stresslens_exporters.text.corpora import read_dreaddit
@@ -96,7 +96,7 @@ def test_short_and_careless_english_is_scored(scorer, text):
     ],
 )
 def test_text_that_cannot_be_judged_gets_a_reason_and_no_score(scorer, text, reason):
-    assert scorer(SelfReport(text=text)) == Judgement(None, reason, None)
+    assert scorer(SelfReport(text=text)) == TextBehaviourResult(None, reason, None)
 
 
 @given(st.text(max_size=60), st.sampled_from(["", CALM]))

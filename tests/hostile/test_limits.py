@@ -23,7 +23,7 @@ from stresslens_models.folder import SHIPPED
 from stresslens_service.api import body, spool
 from stresslens_service.api.problems import Problem
 from stresslens_service.api.server import Server
-from stresslens_service.places import Places
+from stresslens_service.executor import ConcurrencyLimit
 from tests.jobs.calls import submit
 from tests.media import astronaut, write_video
 from tests.servers import free_port, serving
@@ -109,9 +109,9 @@ def test_one_keys_stalled_uploads_do_not_shut_out_another(clip):
 
 @given(st.integers(1, 9), st.lists(st.sampled_from("abc"), max_size=40))
 def test_places_stay_under_twice_their_number_and_every_key_gets_one(capacity, callers):
-    places = Places(capacity, keys=3)
+    places = ConcurrencyLimit(capacity, keys=3)
     with ExitStack() as stack:
-        admitted = [key for key in callers if stack.enter_context(places.hold(key))]
+        admitted = [key for key in callers if stack.enter_context(places.try_acquire(key))]
     assert set(admitted) == set(callers)
     assert min(capacity, len(callers)) <= len(admitted) <= max(2 * capacity, capacity + 2)
 

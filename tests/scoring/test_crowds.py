@@ -16,8 +16,6 @@ from stresslens.media.picture import Picture
 from stresslens.media.recording import Frame
 from stresslens.options import AnalysisOptions
 from stresslens.scoring.people import PeopleScorer, Timeline
-from stresslens.scoring.person import PersonScorer
-from stresslens.scoring.tally import Tally
 from tests.media import astronaut, man, write_photo, write_video
 
 
@@ -80,8 +78,7 @@ def test_people_who_have_left_cost_no_memory_for_later_frames(models):
             return 0 if id(value) in shared else None
 
     def growth(people):
-        nobody = PersonScorer(models.emotion, models.scorer, Tally(models.scorer))
-        panel, sizes = PeopleScorer(nobody, AnalysisOptions(), Timeline()), []
+        panel, sizes = PeopleScorer(models, AnalysisOptions(), Timeline()), []
         panel.add([FrameFaces(at / 10, {at // 2: face}, "other_face") for at in range(2 * people)])
         for first in (100, 600):
             panel.add([FrameFaces(at / 10, {}, "no_face") for at in range(first, first + 500)])

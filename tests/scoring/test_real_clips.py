@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from stresslens.errors import NotAVideo
-from stresslens.live import LiveAnalysis
 from stresslens.media.picture import scaling
 from stresslens.options import AnalysisOptions
+from stresslens.stream import Stream
 from stresslens_exporters.video import clips
 from stresslens_models.folder import ModelFolder
 from tests.media import SHARED, decode, needs_shared
@@ -41,8 +41,8 @@ def test_a_quick_turn_of_the_head_is_not_taken_for_another_person(models, start)
     for picture in (pictures + pictures[::-1])[start : start + 60]:
         bgr = picture.rgb(squeezing, (640, 480))[..., ::-1]
         images.append(cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes())
-    stream = LiveAnalysis(models, AnalysisOptions())
-    assert {stream.push(image, index / 10)[0].reason for index, image in enumerate(images)} <= {
+    stream = Stream(models, AnalysisOptions())
+    assert {stream.push(image, index / 10).reason for index, image in enumerate(images)} <= {
         None,
         "face_covered",
     }

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stresslens.estimator import Ticker
 from stresslens.faces.extractor import Observation
-from stresslens.scoring.reader import Reader, Ticker
+from stresslens.scoring.frames import ESTIMATORS, FrameScorer
 from stresslens_models.fuse import resampled
 from tests.media import CARPHONE, astronaut, decode, man, scenery, write_photo, write_video
 
@@ -54,8 +55,8 @@ def test_cached_steps_equal_the_whole_sequence(models, faces, cuts):
 def test_a_stream_pays_one_step_per_frame_and_gets_an_uploads_vectors(models, faces, monkeypatch):
     def vectors():
         observations = [Observation(index / 10, face) for index, face in enumerate(faces)]
-        readings = Reader(models.emotion, models.scorer).read(observations)
-        return np.stack([reading.features.vector for reading in readings])
+        scored = FrameScorer(models.emotion, models.scorer).score(observations)
+        return np.stack([face.values[list(ESTIMATORS).index("stg_tcn")] for _, face in scored])
 
     def counted(embeddings, points, slots, past):
         steps.append(len(slots))

@@ -6,15 +6,14 @@ from hypothesis import strategies as st
 from benchmarks.blinks import DARK_LENSES, VISIBLE_EYES, aligned, eye_centres, glasses
 from stresslens.faces.extractor import AlignedFace
 from stresslens.schema import HeadPose
-from stresslens.signals.lenses import eyes_hidden
-from stresslens.signals.trace import Sample, measure
+from stresslens.signals.blinks import BlinkEstimator, eyes_hidden
+from stresslens.signals.head_pose import HeadPoseEstimator
 from tests.media import SHARED, astronaut, man, needs_shared, write_video
-
-SKIN = np.full((4, 3), 150, "f4")
+from tests.signals.series import measured, reported
 
 
 def at_10_fps(openings):
-    return measure([Sample(i / 10, SKIN, e, (0, 0, 0)) for i, e in enumerate(openings)]).signals
+    return reported(BlinkEstimator, openings)
 
 
 @pytest.mark.parametrize("person", [astronaut, man])
@@ -51,20 +50,25 @@ def test_lenses_that_are_missed_in_half_of_the_frames_give_no_eye_signals():
     assert (found.blinks_per_min, found.eyes_closed) == (None, None)
 
 
-@given(st.lists(st.tuples(st.integers(1, 40), st.sampled_from([0.1, 0.3]), st.integers(-40, 40))))
+@given(
+    st.lists(
+        st.tuples(st.integers(1, 40), st.sampled_from([0.1, 0.3]), st.integers(-40, 40)), min_size=1
+    )
+)
 def test_a_held_frame_counts_as_the_same_frame_repeated(shots):
-    held, repeated = [], []
-    for count, opening, yaw in shots:
-        first = Sample(len(repeated) / 8, SKIN, opening, (yaw, 0, 0), held_s=1 / 8)
-        held.append(first._replace(held_s=count / 8))
-        repeated += [first._replace(t_s=first.t_s + index / 8) for index in range(count)]
-    one, other = measure(held).signals, measure(repeated).signals
-    assert (one.head_pose, one.eyes_closed) == (other.head_pose, other.eyes_closed)
+    counts, openings, yaws = map(np.array, zip(*shots, strict=True))
+    for estimator, values, field in (
+        (BlinkEstimator, openings, "eyes_closed"),
+        (HeadPoseEstimator, np.outer(yaws, (1, 0, 0)), "head_pose"),
+    ):
+        held = reported(estimator, values, (counts.cumsum() - counts) / 8, counts / 8)
+        repeated = reported(estimator, values.repeat(counts, 0), np.arange(counts.sum()) / 8, 1 / 8)
+        assert getattr(held, field) == getattr(repeated, field)
 
 
 def test_a_photo_has_a_pose_and_no_share_of_closed_eyes():
-    found = measure([Sample(0, SKIN, 0.3, (10, -5, 2), held_s=1e-6)]).signals
-    assert (found.head_pose, found.eyes_closed) == (HeadPose(10, -5, 2), None)
+    assert reported(HeadPoseEstimator, [(10, -5, 2)], held_s=1e-6).head_pose == HeadPose(10, -5, 2)
+    assert reported(BlinkEstimator, [0.3], held_s=1e-6).eyes_closed is None
 
 
 @needs_shared
@@ -75,6 +79,6 @@ def test_the_recording_with_sunglasses_has_no_eye_signals(run):
 
 
 def test_the_mean_roll_of_an_upside_down_head_is_upside_down():
-    skin = np.ones((4, 3), "f4")
-    first, second = (measure([Sample(0, skin, 0.3, (0, 0, roll))]) for roll in (178, -176))
-    assert (first + second).signals.head_pose.roll_deg == -179
+    first, second = (measured(HeadPoseEstimator, [(0, 0, roll)]) for roll in (178, -176))
+    both = first._make(np.add(first, second))
+    assert HeadPoseEstimator(None).report(both).head_pose.roll_deg == -179

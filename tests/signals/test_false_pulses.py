@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.pulse import BLOOD, MOTIONS, beating, encode, looped, moving, signals
-from stresslens.signals.trace import Sample, measure
+from stresslens.signals.pulse import PulseEstimator, SkinSample
 from tests.media import CARPHONE, SHARED, astronaut, needs_shared
+from tests.signals.series import reported
 
 # What a quarter of a level more in each of Y, Cb and Cr does to skin, as B-frames' rounding does.
 ROUNDING = np.array([0.0035, 0, 0.0066])
@@ -32,12 +33,11 @@ def samples(t_s, bpm, gains=BLOOD, points=None):
     wave = np.sin(2 * np.pi * bpm / 60 * t_s)[:, None, None] * gains
     skins = 150 * (1 + wave) + rng.normal(0, 0.1, (len(t_s), 4, 3))
     points = rng.normal(0, 0.003, (len(t_s), 68, 2)) if points is None else points
-    rows = zip(t_s, skins, points, strict=True)
-    return [Sample(t, skin, 0.3, (0, 0, 0), marks) for t, skin, marks in rows]
+    return [SkinSample(*each, (0, 0, 0, 0)) for each in zip(skins, points, strict=True)]
 
 
 def rate(samples):
-    return measure(samples).signals.heart_rate_bpm
+    return reported(PulseEstimator, samples).heart_rate_bpm
 
 
 @pytest.mark.parametrize(("frames", "and_back"), [(5, False), (22, False), (40, True)])
@@ -81,9 +81,9 @@ def test_a_frozen_picture_has_no_pulse(run, tmp_path, key_frame_gap):
 
 def test_a_long_freeze_leaves_the_pulse_before_it():
     live = samples(np.arange(120) / 10, 80)
-    still = [live[-1]._replace(t_s=index / 10) for index in range(120, 420)]
+    still = [live[-1]] * 300
     assert rate(live + still) == pytest.approx(80, abs=1)
-    assert measure(still).signals.pulse_quality is None
+    assert reported(PulseEstimator, still).pulse_quality is None
 
 
 @needs_shared

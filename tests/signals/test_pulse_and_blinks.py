@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from benchmarks import blinks
 from benchmarks.pulse import BLOOD, LAMPS, beating, read, signals
-from stresslens.signals import eyes
+from stresslens.signals.blinks import count_blinks
 from stresslens.signals.pulse import pulse
 from tests.media import SHARED, astronaut, needs_shared, write_video
 
@@ -65,9 +65,9 @@ def test_too_few_frames_give_no_rates(run, photo, tmp_path):
 def test_a_dip_is_a_blink_and_a_change_of_level_is_not():
     t_s = np.arange(300) / 30
     opening = np.where(t_s < 5, 0.35, 0.24)
-    assert eyes.blinks(t_s, opening) == 0
+    assert count_blinks(t_s, opening) == 0
     opening[[60, 61, 62, 63, 240, 241, 242]] = 0.14
-    assert eyes.blinks(t_s, opening) == 2
+    assert count_blinks(t_s, opening) == 2
 
 
 @needs_shared

@@ -199,7 +199,7 @@ def test_behaviour_earns_its_reach_on_unseen_people(tmp_path, stressed, gap_bpm,
     models = Models(ModelSet.find(tmp_path / "models"))
     assert (
         SelfReportScores(SelfReport(behaviour=Behaviour(heart_rate=90)), models)
-        .alone()
+        .without_video()
         .stress.label
         == label
     )

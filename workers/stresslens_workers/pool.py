@@ -107,12 +107,12 @@ class _Worker:
     """What a worker process keeps between steps."""
 
     streams: OpenStreams
-    courtesy: BackgroundPriority
+    priority: BackgroundPriority
     timings: Timings
 
     def after_a_run(self, model: str, run_s: float) -> None:
         self.timings[model].append(run_s)
-        self.courtesy.give_way()
+        self.priority.lower_if_streaming()
 
 
 _WORKER = _Worker()
@@ -121,7 +121,7 @@ _WORKER = _Worker()
 def _load(setup: Setup, streams: OpenStreams, with_text_model: bool) -> Models:
     _WORKER.streams = streams
     try:
-        return setup.load(_WORKER.after_a_run).complete(with_text_model=with_text_model)
+        return setup.load(_WORKER.after_a_run).preload(with_text_model=with_text_model)
     finally:
         # This comes last, so that no file can change between being checked and being loaded.
         setup.models.verify()
@@ -129,5 +129,5 @@ def _load(setup: Setup, streams: OpenStreams, with_text_model: bool) -> Models:
 
 def _timed(step: Step[T], models: Models, progress: Progress) -> tuple[T, Timings]:
     _WORKER.timings = defaultdict(lambda: array("f"))
-    _WORKER.courtesy = BackgroundPriority(_WORKER.streams)
-    return _WORKER.courtesy.run(partial(step, models, progress)), dict(_WORKER.timings)
+    _WORKER.priority = BackgroundPriority(_WORKER.streams)
+    return _WORKER.priority.run(partial(step, models, progress)), dict(_WORKER.timings)

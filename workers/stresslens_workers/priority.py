@@ -38,21 +38,21 @@ class OpenStreams:
 
 
 class BackgroundPriority:
-    """For one file."""
+    """Lowers the priority of the threads that analyse one file."""
 
     def __init__(self, streams: OpenStreams) -> None:
         self._streams = streams
         self._lasting = _threads()
-        self._shown = False
+        self._lowered = False
 
     def run(self, work: Callable[[], T]) -> T:
-        with ThreadPoolExecutor(1, initializer=self.give_way) as thread:
+        with ThreadPoolExecutor(1, initializer=self.lower_if_streaming) as thread:
             return thread.submit(work).result()
 
-    def give_way(self) -> None:
+    def lower_if_streaming(self) -> None:
         """Call it now and then, for a stream that opens later. New threads inherit the priority."""
-        if sys.platform == "linux" and self._streams and not self._shown:
-            self._shown = True
+        if sys.platform == "linux" and self._streams and not self._lowered:
+            self._lowered = True
             for thread in _threads() - self._lasting:
                 with suppress(OSError):  # It has ended, or a sandbox forbids this.
                     os.sched_setscheduler(thread, os.SCHED_IDLE, os.sched_param(0))

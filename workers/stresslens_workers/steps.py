@@ -1,4 +1,4 @@
-"""An Analysis on its way out of a worker process."""
+"""What a worker process does: a whole analysis, or one of a job's two stages."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from stresslens_workers.store import Store
 
 @dataclass(frozen=True)
 class SerialisedAnalysis:
-    """As JSON, beside the little that the metrics need, so that the server never parses it."""
+    """An Analysis as JSON, with what the metrics need, so that the server never parses it."""
 
     document: bytes
     label: Label
@@ -25,7 +25,7 @@ class SerialisedAnalysis:
 
     @classmethod
     def of(cls, analysis: Analysis) -> Self:
-        return cls(analysis.to_json(), analysis.stress.label, analysis.video)
+        return cls(analysis.to_json_bytes(), analysis.stress.label, analysis.video)
 
 
 def analyse_to_json(
@@ -47,7 +47,7 @@ class Steps:
     def ingest(self, models: Models, progress: Progress) -> None:
         names: list[str] = []
         with extract_faces(self._task(), models, progress) as ingestion:
-            for part in archive.split_into_parts(ingestion.scenes):
+            for part in archive.split_into_parts(ingestion.frames):
                 names.append(f"window-{len(names)}.npz")
                 self.store.write(f"{self.key.work_dir}/{names[-1]}", archive.pack(part))
             record = Ingested(facts=ingestion.video_info(), windows=names)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from stresslens.methods.text_behaviour import English, words_in
+from stresslens.methods.text_behaviour import EnglishDetector, words_in
 from stresslens_exporters.learners.learner import Learner, Sample, Served
 from stresslens_exporters.own.entries import DataError, Entry
 from stresslens_exporters.own.run import Run
@@ -43,7 +43,9 @@ class TextLearner(Learner):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._chunker = Chunker(self.shipped.graph(TOKENIZER))
-        self._is_english = English(self.shipped.graph(WORDS).read_text(encoding="utf-8").split())
+        self._is_english = EnglishDetector(
+            self.shipped.graph(WORDS).read_text(encoding="utf-8").split()
+        )
 
     def takes(self, entry: Entry) -> bool:
         """The service scores no other text."""

@@ -9,11 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from stresslens.estimator import Ticker
 from stresslens.faces.extractor import AlignedFace, Observation
 from stresslens.limits import WINDOW_S
+from stresslens.methods.fuse import kept_fps
+from stresslens.models import WindowModels
 from stresslens.schema import Methods
-from stresslens.scoring.reader import Ticker, kept_fps, repeats
-from stresslens.scoring.scorer import WindowModels
+from stresslens.scoring.frames import repeats
 from stresslens.scoring.verdict import Verdict
 from stresslens_exporters.learners.learner import Learner, Sample, Served, stacked
 from stresslens_exporters.own.dataset import Dataset

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from stresslens.faces.extractor import AlignedFace
-from stresslens.scoring.scorer import WindowModels
+from stresslens.models import WindowModels
 from stresslens.scoring.verdict import METHODS, WEIGHTING_ALONE, Verdict
 from stresslens_exporters.learners.video import analysed
 from stresslens_exporters.own.entries import DataError, Entry, Split

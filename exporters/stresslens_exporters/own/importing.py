@@ -17,7 +17,7 @@ from stresslens.faces.extractor import AlignedFace
 from stresslens.faces.roster import Roster
 from stresslens.models import Models, Setup
 from stresslens.pipeline import Progress, Task, extract_faces
-from stresslens.scoring.evidence import MIN_FACE_S
+from stresslens.scoring.span import MIN_FACE_S
 from stresslens_exporters.own.dataset import INDEX, Dataset, Index, Ingested, write_whole
 from stresslens_exporters.own.entries import DataError, Entry
 from stresslens_exporters.own.layouts import read_layout
@@ -106,7 +106,7 @@ def _ingest(task: Task, folder: Path, models: Models, progress: Progress) -> Ing
     folder.mkdir(parents=True, exist_ok=True)
     roster, parts = Roster(), list[tuple[str, float, float]]()
     with extract_faces(task, models, progress, size_px=DETAIL_PX) as ingestion:
-        for part in archive.split_into_parts(ingestion.scenes):
+        for part in archive.split_into_parts(ingestion.frames):
             parts.append((f"{len(parts)}.npz", part[0].t_s, part[-1].t_s))
             (folder / parts[-1][0]).write_bytes(archive.pack(part))
             for scene in part:

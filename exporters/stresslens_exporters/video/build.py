@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pydantic import JsonValue
 
 from stresslens.faces.extractor import Observation
-from stresslens.scoring.scorer import WindowModels
+from stresslens.models import WindowModels
 from stresslens.scoring.verdict import WEIGHTING, Verdict
 from stresslens_exporters.calm_faces import CalmFace, read_calm_faces
 from stresslens_exporters.emotion.ferplus import Faces, FerPlus

@@ -6,9 +6,8 @@ from pathlib import Path
 from stresslens.faces.extractor import Observation
 from stresslens.faces.roster import Roster
 from stresslens.media.recording import Recording
-from stresslens.models import Models, ModelSet
+from stresslens.models import Models, ModelSet, WindowModels
 from stresslens.schema import Methods, Stress
-from stresslens.scoring.scorer import WindowModels
 from stresslens.scoring.verdict import FUSE, STG_TCN
 from stresslens_exporters.scoring import score_observations
 from stresslens_models.emotion import EmotionModel

@@ -11,7 +11,7 @@ from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from stresslens.scoring.scorer import WindowModels
+from stresslens.models import WindowModels
 from stresslens.scoring.verdict import FUSE, STG_TCN, method_scores
 from stresslens_exporters.video.recordings import (
     FPS,

@@ -1,4 +1,4 @@
-"""Who may call: checked from the headers, before any of a body is read."""
+"""Decides who may call. It reads only the headers, before any of the body."""
 
 import hashlib
 import hmac
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 PROBES = ("/healthz", "/readyz")
 
 
-class SiteGuard:
+class HostAndOriginMiddleware:
     """Keeps other web sites from driving the server through a visitor's browser."""
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
@@ -49,11 +49,11 @@ class SiteGuard:
         return None
 
 
-class Keys:
+class ApiKeys:
     def __init__(self, settings: Settings, redis: "RedisQueue | None") -> None:
         self._settings = settings
         if settings.api_keys:
-            # Only now, as a server with no keys starts sooner without it.
+            # It is imported here so that a server with no keys starts sooner.
             from stresslens_service.api.rate import RateLimiter
 
             self._rate = RateLimiter(settings.rate_per_min, redis)
@@ -77,7 +77,7 @@ def _check_key(given: str | None, settings: Settings) -> None:
 
 @cache
 def _slow_hash(key: str) -> str:
-    """Slow, so that whoever sees the store cannot cheaply guess a weak key from it."""
+    """The hash is slow, so that whoever sees the store cannot cheaply guess a weak key."""
     sent = key.encode("latin-1")
     return hashlib.scrypt(sent, salt=b"stresslens", n=2**14, r=8, p=1, dklen=16).hex()
 

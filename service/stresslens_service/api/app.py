@@ -1,4 +1,4 @@
-"""Putting the application together."""
+"""The applications of a server and of a cluster's worker."""
 
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,8 +15,8 @@ from stresslens_service.api import jobs, node, page, routes, stream
 from stresslens_service.api.backend import Backend
 from stresslens_service.api.spool import Spool
 from stresslens_service.api.tickets import SharedTickets, Tickets
-from stresslens_service.lanes import Lanes
-from stresslens_service.places import Places
+from stresslens_service.executor import BoundedExecutor, ConcurrencyLimit
+from stresslens_workers.job_queue import Stage
 from stresslens_workers.manager import JobManager
 from stresslens_workers.pool import Pool
 
@@ -26,30 +26,41 @@ DESCRIPTION = (
 )
 
 
-def create_app(parts: node.Parts) -> FastAPI:
-    settings, metrics, keys = parts.settings, parts.metrics, len(parts.settings.api_keys)
-    runner = None if parts.redis else parts.new_runner(None)
+def create_app(components: node.Components) -> FastAPI:
+    settings, metrics, keys = (
+        components.settings,
+        components.metrics,
+        len(components.settings.api_keys),
+    )
+    runner = None if components.redis else components.new_runner(None)
     pool = runner.pool if runner else None
-    models = _warmed_up(parts, pool)
+    models = _warmed_up(components, pool)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Backend]]:
-        manager = JobManager(parts.jobs, parts.queue, metrics, settings.max_jobs)
-        uploads, scratch = Places(settings.max_requests, keys), Path(parts.scratch.name)
+        manager = JobManager(components.jobs, components.queue, metrics, settings.max_jobs)
+        uploads, scratch = (
+            ConcurrencyLimit(settings.max_requests, keys),
+            Path(components.scratch.name),
+        )
         backend = Backend(
             settings,
-            parts.setup,
+            components.setup,
             metrics,
             pool,
             manager,
             Spool(scratch, uploads, settings.max_disk_mb, lambda: manager.bytes_in_use),
-            Lanes(models, Places(settings.max_streams)),
-            Lanes(models, Places(settings.max_requests, keys)),
-            SharedTickets(parts.redis) if parts.redis else Tickets(),
-            parts.stopping,
+            BoundedExecutor(models, ConcurrencyLimit(settings.max_streams)),
+            BoundedExecutor(models, ConcurrencyLimit(settings.max_requests, keys)),
+            SharedTickets(components.redis) if components.redis else Tickets(),
+            components.stopping,
         )
-        async with node.running(parts, runner):
-            with closing(manager), closing(backend.stream_lanes), closing(backend.score_lanes):
+        async with node.running(components, runner):
+            with (
+                closing(manager),
+                closing(backend.stream_executor),
+                closing(backend.score_executor),
+            ):
                 yield {"backend": backend}
 
     app = FastAPIOffline(
@@ -71,17 +82,26 @@ def create_app(parts: node.Parts) -> FastAPI:
         allow_headers=["Authorization", "X-Request-ID"],
         expose_headers=["Location", "Retry-After", "X-Request-ID"],
     )
-    node.install(app, parts, runner)
+    node.install(app, components, runner)
     return app
 
 
-def _warmed_up(parts: node.Parts, pool: Pool | None) -> Models:
-    """Before the server starts, which would bury a model's fault in a stack trace."""
+def _warmed_up(components: node.Components, pool: Pool | None) -> Models:
+    """Load the models before the server starts, which would bury a fault in a stack trace."""
     with ExitStack() as on_failure, ThreadPoolExecutor(1) as thread:
-        loading = thread.submit(lambda: parts.setup.load(parts.metrics.ran).complete())
+        loading = thread.submit(lambda: components.setup.load(components.metrics.ran).preload())
         if pool:
             on_failure.callback(pool.close)
             pool.ready()
         models = loading.result()
         on_failure.pop_all()
     return models
+
+
+def create_worker(components: node.Components, stage: Stage) -> FastAPI:
+    """A worker answers only probes and Prometheus."""
+    runner = components.new_runner(stage)
+    runner.pool.ready()
+    app = FastAPI(lifespan=lambda _: node.running(components, runner), openapi_url=None)
+    node.install(app, components, runner)
+    return app

@@ -1,4 +1,4 @@
-"""What the routes work with."""
+"""The objects that all routes share."""
 
 import asyncio
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from starlette.requests import HTTPConnection
 from stresslens.models import Setup
 from stresslens_service.api.spool import Spool
 from stresslens_service.api.tickets import SharedTickets, Tickets
-from stresslens_service.lanes import Lanes
+from stresslens_service.executor import BoundedExecutor
 from stresslens_service.settings import Settings
 from stresslens_workers.manager import JobManager
 from stresslens_workers.metrics import Metrics
@@ -25,9 +25,9 @@ class Backend:
     pool: Pool | None  # None in a cluster
     manager: JobManager
     spool: Spool
-    # Apart, so that a long text does not hold up a live frame.
-    stream_lanes: Lanes
-    score_lanes: Lanes
+    # These two are separate, so that a long text does not hold up a live frame.
+    stream_executor: BoundedExecutor
+    score_executor: BoundedExecutor
     tickets: Tickets | SharedTickets
     stopping: asyncio.Event
 
@@ -37,4 +37,4 @@ async def _backend(connection: HTTPConnection) -> Backend:
     return backend
 
 
-Serving = Annotated[Backend, Depends(_backend)]
+CurrentBackend = Annotated[Backend, Depends(_backend)]

@@ -8,7 +8,7 @@ from fastapi import Request
 from stresslens_service.api.problems import Problem
 
 IDLE_TIMEOUT_S = 60
-# On average, once that time has passed. A trickle must not hold a place for ever.
+# After that time, a body must average this rate, so that a trickle cannot hold a place for ever.
 MIN_BYTES_PER_S = 5000
 
 

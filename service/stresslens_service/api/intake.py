@@ -11,8 +11,8 @@ import anyio
 from fastapi import Request
 from starlette.requests import ClientDisconnect
 
+from stresslens.options import Fields
 from stresslens_service.api.backend import Backend
-from stresslens_service.api.fields import read_fields
 from stresslens_service.api.problems import Problem
 from stresslens_service.api.upload import receive_upload
 from stresslens_service.logs import request_id
@@ -34,13 +34,13 @@ async def received(
     async with backend.spool.place(owner) as path:
         with backend.metrics.stage_seconds.labels("upload").time():
             upload = await receive_upload(request, backend.spool, path, settings.max_upload_mb)
-        fields = read_fields(upload.fields)
+        fields = Fields.of_form(upload.fields)
         wanted = JobRequest(
             source=upload.name,
             fps=fields.fps,
             max_duration_s=settings.max_duration_s,
             context=fields.self_report,
-            choices=fields.choices,
+            choices=fields.options,
             request_id=request_id.get(),
         )
         yield path, wanted
@@ -71,7 +71,7 @@ async def analysed(request: Request, backend: Backend, owner: str) -> bytes:
 
 
 async def _through_the_cluster(request: Request, backend: Backend, owner: str) -> bytes:
-    """The caller keeps a place until the answer, and so MAX_JOBS need not limit it."""
+    """The caller holds one of MAX_REQUESTS until the answer, so MAX_JOBS need not apply."""
     manager, timeout_s = backend.manager, backend.settings.timeout_s
     await anyio.to_thread.run_sync(manager.queue.check)
     async with received(request, backend, owner) as (path, wanted):
@@ -107,11 +107,11 @@ async def wait_for_end(backend: Backend, key: JobKey, timeout_s: float) -> JobSt
 
 
 async def while_connected(request: Request, work: Awaitable[T]) -> T:
-    """Once the body has been read, the only message left to come is that the client has gone."""
-    return await unless(request.receive(), work, ClientDisconnect())
+    """Run `work` unless the client leaves, which is the only message that can follow the body."""
+    return await cancel_on(request.receive(), work, ClientDisconnect())
 
 
-async def unless(event: Awaitable[object], work: Awaitable[T], error: Exception) -> T:
+async def cancel_on(event: Awaitable[object], work: Awaitable[T], error: Exception) -> T:
     """Return the result of `work`. If `event` comes first, cancel it and raise `error`."""
     result, happened = asyncio.ensure_future(work), asyncio.ensure_future(event)
     try:

@@ -13,10 +13,10 @@ from pydantic_core import to_json
 from stresslens.outputs.tables import timeline_csv
 from stresslens.schema import Analysis
 from stresslens_service import report
-from stresslens_service.api.backend import Serving
-from stresslens_service.api.fields import UPLOAD_SCHEMA
-from stresslens_service.api.intake import submit, unless, wait_for_end
+from stresslens_service.api.backend import CurrentBackend
+from stresslens_service.api.intake import cancel_on, submit, wait_for_end
 from stresslens_service.api.node import Owner
+from stresslens_service.api.openapi import UPLOAD_SCHEMA
 from stresslens_service.api.problems import Problem, documented
 from stresslens_workers.errors import Interrupted
 from stresslens_workers.job_store import JobStatus
@@ -49,7 +49,9 @@ class Job(JobStatus):
 @router.post(
     "", status_code=202, responses=documented(400, 408, 413, 422, 429), openapi_extra=UPLOAD_SCHEMA
 )
-async def create(request: Request, response: Response, backend: Serving, owner: Owner) -> Accepted:
+async def create(
+    request: Request, response: Response, backend: CurrentBackend, owner: Owner
+) -> Accepted:
     """Take a video as /v1/analyze does, and answer as soon as it is stored."""
     key = await submit(request, backend, owner)
     response.headers["Location"] = f"{router.prefix}/{key.id}"
@@ -58,7 +60,7 @@ async def create(request: Request, response: Response, backend: Serving, owner: 
 
 @router.get("", responses=documented(422))
 def listing(
-    backend: Serving,
+    backend: CurrentBackend,
     owner: Owner,
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
     after: Annotated[str, Query(pattern=f"^({ID.pattern})?$")] = "",
@@ -70,7 +72,10 @@ def listing(
 
 @router.get("/{id}", response_model=Job, responses=documented(404, 422))
 async def read(
-    id: str, backend: Serving, owner: Owner, wait: Annotated[float, Query(ge=0, le=MAX_WAIT_S)] = 0
+    id: str,
+    backend: CurrentBackend,
+    owner: Owner,
+    wait: Annotated[float, Query(ge=0, le=MAX_WAIT_S)] = 0,
 ) -> Response:
     """A job's status and progress, and once it is done its result.
 
@@ -80,15 +85,15 @@ async def read(
     if wait:
         with suppress(Interrupted):  # A server that is stopping answers at once.
             waiting = wait_for_end(backend, key, wait)
-            status = await unless(backend.stopping.wait(), waiting, Interrupted())
+            status = await cancel_on(backend.stopping.wait(), waiting, Interrupted())
     status, result = await anyio.to_thread.run_sync(_find, backend, key, status)
-    # Spliced in as it was stored: parsing an hour's timeline takes seconds.
+    # The result is spliced in as it was stored, since parsing an hour's timeline takes seconds.
     body = b'%s,"result":%s}' % (to_json(status)[:-1], result or b"null")
     return Response(body, media_type="application/json", headers=PRIVATE)
 
 
 @router.get("/{id}/timeline.csv", response_class=Response, responses=documented(404, 409))
-def timeline(id: str, backend: Serving, owner: Owner) -> Response:
+def timeline(id: str, backend: CurrentBackend, owner: Owner) -> Response:
     """A row per frame, as `stresslens analyze --csv` writes."""
     table = timeline_csv(Analysis.from_json(_result(backend, JobKey(owner, id))))
     download = {"Content-Disposition": f'attachment; filename="{id}.csv"'}
@@ -96,7 +101,7 @@ def timeline(id: str, backend: Serving, owner: Owner) -> Response:
 
 
 @router.get("/{id}/report.html", response_class=HTMLResponse, responses=documented(404, 409))
-def page(id: str, backend: Serving, owner: Owner) -> HTMLResponse:
+def page(id: str, backend: CurrentBackend, owner: Owner) -> HTMLResponse:
     """One self-contained page with charts."""
     result = _result(backend, JobKey(owner, id))
     apart = {"Content-Security-Policy": "sandbox allow-scripts allow-downloads"}
@@ -104,7 +109,7 @@ def page(id: str, backend: Serving, owner: Owner) -> HTMLResponse:
 
 
 @router.delete("/{id}", status_code=204, responses=documented(404))
-def delete(id: str, backend: Serving, owner: Owner) -> None:
+def delete(id: str, backend: CurrentBackend, owner: Owner) -> None:
     """Stop the job if it is open, and erase all that is stored of it."""
     if not backend.manager.jobs.status(key := JobKey(owner, id)):
         raise Problem("not_found", NOT_FOUND)
@@ -112,7 +117,7 @@ def delete(id: str, backend: Serving, owner: Owner) -> None:
 
 
 def _find(
-    backend: Serving, key: JobKey, known: JobStatus | None = None
+    backend: CurrentBackend, key: JobKey, known: JobStatus | None = None
 ) -> tuple[JobStatus, bytes | None]:
     if status := known or backend.manager.status(key):
         if status.status != "done":
@@ -122,7 +127,7 @@ def _find(
     raise Problem("not_found", NOT_FOUND)
 
 
-def _result(backend: Serving, key: JobKey) -> bytes:
+def _result(backend: CurrentBackend, key: JobKey) -> bytes:
     status, result = _find(backend, key)
     if result is None:
         raise Problem("no_result", f"The job has no result: its status is '{status.status}'.")

@@ -1,4 +1,4 @@
-"""What a server and a worker have in common: their parts, their probes and their metrics."""
+"""What a server and a worker have in common: their components, probes and metrics."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -16,14 +16,14 @@ from platformdirs import user_data_path
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import BaseModel
 
-from stresslens.errors import StressLensError
+from stresslens.errors import SettingsError, StressLensError
 from stresslens.models import ModelError, Setup
 from stresslens_service.api import problems
-from stresslens_service.api.access import Keys, SiteGuard
+from stresslens_service.api.access import ApiKeys, HostAndOriginMiddleware
+from stresslens_service.api.access_log import AccessLogMiddleware
 from stresslens_service.api.problems import Problem, documented
 from stresslens_service.api.spool import scratch_folder
-from stresslens_service.api.watch import Watch
-from stresslens_service.settings import Settings, SettingsError
+from stresslens_service.settings import Settings
 from stresslens_workers.errors import RedisUnavailable, Unavailable
 from stresslens_workers.job_queue import JobQueue, Stage
 from stresslens_workers.job_store import JobStore
@@ -36,12 +36,12 @@ from stresslens_workers.store import FolderStore, open_store
 if TYPE_CHECKING:
     from stresslens_workers.redis_queue import RedisQueue
 
-# Within the time that Kubernetes and Docker give a probe.
+# This is within the time that Kubernetes and Docker give a probe.
 CHECK_TIMEOUT_S = 3.5
 
 
 @dataclass(frozen=True)
-class Parts:
+class Components:
     settings: Settings
     setup: Setup
     metrics: Metrics
@@ -60,7 +60,7 @@ class Parts:
             raise SettingsError(f"STRESSLENS_STORE_URL cannot be used: {error.__cause__}") from None
         queue: JobQueue
         if settings.redis_url:
-            # Only now, as a server alone starts sooner without it.
+            # It is imported here so that a server alone starts sooner.
             from stresslens_workers.redis_queue import RedisQueue
 
             queue = redis = RedisQueue(settings.redis_url.get_secret_value())
@@ -96,18 +96,18 @@ def _queue_folder(bucket_url: str, scratch: Path) -> FolderStore:
 
 
 @asynccontextmanager
-async def running(parts: Parts, runner: JobRunner | None) -> AsyncIterator[None]:
+async def running(components: Components, runner: JobRunner | None) -> AsyncIterator[None]:
     """Run jobs until the process is told to stop, and then drain them beside its requests."""
-    with parts.scratch:
+    with components.scratch:
         if runner is None:
             yield
             return
         runner.start()
-        told = asyncio.create_task(parts.stopping.wait())
-        told.add_done_callback(lambda _: runner.drain(parts.settings.drain_s))
+        told = asyncio.create_task(components.stopping.wait())
+        told.add_done_callback(lambda _: runner.drain(components.settings.drain_s))
         try:
             yield
-            if parts.stopping.is_set():
+            if components.stopping.is_set():
                 await anyio.to_thread.run_sync(runner.join)
         finally:
             told.cancel()
@@ -127,25 +127,25 @@ async def authorise(
     request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> str:
     """Return the owner of the caller's jobs."""
-    keys: Keys = request.app.state.keys
+    keys: ApiKeys = request.app.state.keys
     return await keys.admit(given.credentials if given else None)
 
 
 Owner = Annotated[str, Depends(authorise)]
 
 
-def install(app: FastAPI, parts: Parts, runner: JobRunner | None) -> None:
+def install(app: FastAPI, components: Components, runner: JobRunner | None) -> None:
     """Call this last, so that its middleware sees every request."""
-    checks: dict[str, Callable[[], object]] = {"store": parts.jobs.store.check}
-    if parts.redis:
-        checks["redis"] = parts.redis.check
+    checks: dict[str, Callable[[], object]] = {"store": components.jobs.store.check}
+    if components.redis:
+        checks["redis"] = components.redis.check
     if runner:
         checks["models"] = runner.pool.ready
-    app.state.keys = Keys(parts.settings, parts.redis)
-    app.include_router(_probes(checks, parts.metrics, runner))
+    app.state.keys = ApiKeys(components.settings, components.redis)
+    app.include_router(_probes(checks, components.metrics, runner))
     problems.install(app)
-    app.add_middleware(SiteGuard, settings=parts.settings)
-    app.add_middleware(Watch, metrics=parts.metrics)
+    app.add_middleware(HostAndOriginMiddleware, settings=components.settings)
+    app.add_middleware(AccessLogMiddleware, metrics=components.metrics)
 
 
 def _dependency(fault: Exception) -> str:

@@ -19,7 +19,7 @@ from stresslens_workers.errors import Unavailable
 
 log = logging.getLogger(__name__)
 
-# What proxies log for a client that left. Nobody receives it.
+# Proxies log this status for a client that has left. Nobody receives it.
 CLIENT_LEFT = 499
 MEDIA_TYPE = "application/problem+json"
 STATUS = {
@@ -76,7 +76,7 @@ class Problem(Exception):
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    """OpenAPI responses for these statuses."""
+    """Return the OpenAPI responses for these statuses."""
     return {
         status: {
             "description": ", ".join(f"`{code}`" for code in STATUS if STATUS[code] == status),

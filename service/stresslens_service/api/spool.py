@@ -1,4 +1,4 @@
-"""The private folder where uploads wait, and the caps on how many do and on the disk in use."""
+"""The private folder where uploads wait, with the limits on their number and on disk space."""
 
 import shutil
 import tempfile
@@ -11,7 +11,7 @@ import anyio
 import psutil
 
 from stresslens_service.api.problems import Problem
-from stresslens_service.places import Places
+from stresslens_service.executor import ConcurrencyLimit
 
 PREFIX = "stresslens-uploads-"
 
@@ -24,19 +24,19 @@ def scratch_folder() -> tempfile.TemporaryDirectory[str]:
 
 class Spool:
     def __init__(
-        self, folder: Path, places: Places, max_mb: float, stored_bytes: Callable[[], int]
+        self, folder: Path, limit: ConcurrencyLimit, max_mb: float, stored_bytes: Callable[[], int]
     ) -> None:
         """`stored_bytes` tells how much of `max_mb` the jobs take up."""
         self._folder = folder
-        self._places = places
+        self._limit = limit
         self._max_mb = max_mb
         self._stored_bytes = stored_bytes
         self._sizes: dict[Path, int] = {}
 
     @asynccontextmanager
     async def place(self, owner: str) -> AsyncIterator[Path]:
-        """A path for one upload, which is deleted afterwards whatever happens."""
-        with self._places.hold(owner) as admitted:
+        """Yield a path for one upload, which is deleted afterwards whatever happens."""
+        with self._limit.try_acquire(owner) as admitted:
             if not admitted:
                 detail = "The server has all the requests that it can hold. Try again soon."
                 raise Problem("busy", detail)
@@ -52,20 +52,20 @@ class Spool:
         with anyio.CancelScope(shield=True), suppress(OSError):
             await anyio.Path(path).unlink()
 
-    def expect(self, path: Path, size: int) -> None:
-        """Raise unless there is room for this upload to reach `size`. Only `grow` takes it."""
+    def check_room(self, path: Path, size: int) -> None:
+        """Raise unless there is room for this upload to reach `size`. Only `reserve` takes it."""
         others = sum(self._sizes.values()) - self._sizes[path] + self._stored_bytes()
         if others + size > self._max_mb * 1e6:
             detail = f"Uploads and jobs may take up {self._max_mb:g} MB, and this would pass that."
             raise Problem("too_large" if size > self._max_mb * 1e6 else "busy", detail)
 
-    def grow(self, path: Path, size: int) -> None:
-        self.expect(path, size)
+    def reserve(self, path: Path, size: int) -> None:
+        self.check_room(path, size)
         self._sizes[path] = size
 
 
 def _prefix(process: psutil.Process) -> str:
-    """With its start, as a container that restarts gives its server the same process id."""
+    """Include the start time, as a container that restarts reuses its server's process id."""
     return f"{PREFIX}{process.pid}-{round(process.create_time() - psutil.boot_time())}-"
 
 

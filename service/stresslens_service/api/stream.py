@@ -1,34 +1,34 @@
-"""The stream's route: who gets in."""
+"""The stream's route, which checks the caller's key or ticket."""
 
 from contextlib import nullcontext
 
 from fastapi import APIRouter, WebSocket
 from fastapi.security.utils import get_authorization_scheme_param
 
-from stresslens_service.api.backend import Serving
-from stresslens_service.api.fields import read_fields
+from stresslens.errors import StressLensError
+from stresslens.options import Fields
+from stresslens_service.api.backend import CurrentBackend
 from stresslens_service.api.problems import Problem
-from stresslens_service.stream.conversation import Conversation
-from stresslens_workers.errors import Unavailable
+from stresslens_service.stream.session import StreamSession
 
 router = APIRouter()
 
 
 @router.websocket("/v1/stream")
 async def stream(
-    socket: WebSocket, backend: Serving, ticket: str | None = None, face: str | None = None
+    socket: WebSocket, backend: CurrentBackend, ticket: str | None = None, face: str | None = None
 ) -> None:
     try:
-        choices = read_fields({"face": face or ""}).choices
+        options = Fields.of_form({"face": face}).options
         if ticket is None:
             scheme, key = get_authorization_scheme_param(socket.headers.get("authorization"))
             await socket.app.state.keys.admit(key if scheme.lower() == "bearer" else None)
         else:
             await backend.tickets.redeem(ticket)
-    except (Problem, Unavailable) as error:
+    except (Problem, StressLensError) as error:
         refusal = error if isinstance(error, Problem) else Problem(error.code, str(error))
         await socket.send_denial_response(refusal.response())
         return
     idle_s = backend.settings.stream_idle_s
     with backend.pool.streams.one_more() if backend.pool else nullcontext():
-        await Conversation(socket, backend.stream_lanes, idle_s, backend.metrics, choices).run()
+        await StreamSession(socket, backend.stream_executor, idle_s, backend.metrics, options).run()

@@ -42,7 +42,7 @@ class Tickets:
 
 
 class SharedTickets:
-    """In Redis, as the server that takes a stream may not be the one that gave its ticket."""
+    """These are kept in Redis, as one server may issue a ticket and another redeem it."""
 
     def __init__(self, queue: "RedisQueue") -> None:
         self._queue = queue

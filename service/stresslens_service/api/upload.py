@@ -48,8 +48,8 @@ async def receive_upload(request: Request, spool: Spool, path: Path, max_mb: flo
             is_form = media_type.lower() == b"multipart/form-data"
             form = _Form(options.get(b"boundary", b""), file, upload) if is_form else None
             async for chunk in chunks(request, max_mb):
-                spool.expect(path, int(request.headers.get("content-length", 0)))
-                spool.grow(path, received := received + len(chunk))
+                spool.check_room(path, int(request.headers.get("content-length", 0)))
+                spool.reserve(path, received := received + len(chunk))
                 await anyio.to_thread.run_sync(form.parser.write if form else file.write, chunk)
     except FormParserError as error:
         raise Problem("bad_request", f"The multipart body is malformed: {error}") from error

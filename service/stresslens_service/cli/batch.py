@@ -8,13 +8,10 @@ from functools import partial
 from io import TextIOWrapper
 from pathlib import Path
 
-from pydantic_core import to_json
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
 from stresslens.errors import StressLensError
+from stresslens.inputs import progress_bar
 from stresslens.models import ModelError, Models, ModelSet
-from stresslens.options import AnalysisOptions, SelfReport
+from stresslens.options import Fields, SelfReport
 from stresslens.outputs.text import as_text_summary
 from stresslens.pipeline import Task, analyse
 from stresslens.schema import Analysis
@@ -26,20 +23,13 @@ from stresslens_workers.errors import TimedOut
 from stresslens_workers.process import WorkerProcess
 
 
-def run_without_video(context: SelfReport, *, as_json: bool) -> None:
-    score = SelfReportScores(context, Models(ModelSet.find(Settings.load().models_dir))).alone()
-    print(to_json(score).decode() if as_json else as_text_summary(score))
+def run_without_video(self_report: SelfReport, *, as_json: bool) -> None:
+    models = Models(ModelSet.find(Settings.load().models_dir))
+    score = SelfReportScores(self_report, models).without_video()
+    print(score.to_json() if as_json else as_text_summary(score))
 
 
-def run(
-    paths: list[Path],
-    fps: float,
-    context: SelfReport,
-    choices: AnalysisOptions,
-    *,
-    as_json: bool,
-    outputs: Outputs,
-) -> int:
+def run(paths: list[Path], fields: Fields, *, as_json: bool, outputs: Outputs) -> int:
     """Return how many files failed."""
     if isinstance(sys.stdout, TextIOWrapper):
         # A file's name must not end the run on a terminal that cannot spell it.
@@ -47,7 +37,7 @@ def run(
     settings = Settings.load()
     # All that is loaded stays until the end, where searching it for garbage would take 0.1 s.
     gc.freeze()
-    load = partial(_load, settings, context.given)
+    load = partial(_load, settings, fields.given)
     with closing(WorkerProcess(load, "fork" if sys.platform == "linux" else "spawn")) as child:
         inputs = gather(paths)
         # A fault in the models ends the run before any output is touched.
@@ -60,7 +50,8 @@ def run(
             )
         failures = 0
         for number, file in enumerate(ledger.pending, 1):
-            task = Task(file.path, file.source, fps, settings.max_duration_s, context, choices)
+            wanted = fields.fps, settings.max_duration_s, fields.self_report, fields.options
+            task = Task(file.path, file.source, *wanted)
             title = f"{number}/{len(ledger.pending)} {file.source}"
             outcome = file.fault or _attempt(child, task, title, settings.timeout_s)
             if isinstance(outcome, str):
@@ -68,9 +59,9 @@ def run(
                 ledger.record_failure(file, outcome)
                 print(f"{file.source}: {outcome}", file=sys.stderr)
                 continue
-            ledger.record(file, fps, outcome)
+            ledger.record(file, fields.fps, outcome)
             if as_json:
-                sys.stdout.buffer.write(outcome.to_json() + b"\n")
+                sys.stdout.buffer.write(outcome.to_json_bytes() + b"\n")
             else:
                 print(as_text_summary(outcome))
             sys.stdout.flush()
@@ -79,39 +70,30 @@ def run(
 
 def _load(settings: Settings, with_text_model: bool) -> Models:
     models = settings.setup().load()
-    return models.complete() if with_text_model else models
+    return models.preload() if with_text_model else models
 
 
 def _attempt(child: WorkerProcess, task: Task, title: str, timeout_s: float) -> Analysis | str:
-    """The file's Analysis, or what is wrong with it."""
-    # This comes before the progress bar, which runs a thread.
+    """Return the file's Analysis, or what is wrong with it."""
     child.ready()
-    console = Console(stderr=True)
-    name = TextColumn("{task.description}", markup=False)
-    columns = (name, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        row = bar.add_task(title, total=None)
+    with progress_bar(title, None, after_s=0) as show:
         shown_s, due_s = 0.0, time.monotonic() + timeout_s
 
         def monitor(done_s: float, total_s: float) -> None:
             nonlocal shown_s, due_s
             if done_s != shown_s:
                 shown_s, due_s = done_s, time.monotonic() + timeout_s
-                bar.update(row, completed=done_s, total=total_s)
+                show(done_s, total_s)
             elif time.monotonic() > due_s:
                 raise TimedOut(
                     f"The analysis was stopped, as it made no progress for {timeout_s:g} s."
                 )
 
         try:
-            analysis = child.run(partial(analyse, task), monitor)
+            return child.run(partial(analyse, task), monitor)
         except StressLensError as error:
             return str(error)
         except OSError as error:
             return f"{error.strerror}."
         except (RuntimeError, ModelError) as error:  # One file must not end a run of thousands.
             return f"StressLens failed on this file: {error}"
-        bar.update(row, completed=1, total=1)
-        return analysis

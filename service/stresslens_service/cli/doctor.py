@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib import metadata
 
-from stresslens_service.settings import Settings, SettingsError
+from stresslens.errors import SettingsError
+from stresslens_service.settings import Settings
 
 # The wheels of each group install the same files, and so overwrite each other.
 CLASHING = (
@@ -102,7 +103,7 @@ def _runtime(settings: Settings) -> Iterator[Finding]:
     yield Finding("providers", ", ".join(providers()))
     try:
         setup = settings.setup()
-        setup.load().complete()
+        setup.load().preload()
     except ModelError as error:
         yield Finding("models", str(error), ok=False)
         return

@@ -48,7 +48,7 @@ class Ledger:
         if self._frames:
             self._frames.append(row | {"path": file.key} for row in frame_rows(analysis))
         if self._report:
-            self._report.append(file.key, analysis.to_json())
+            self._report.append(file.key, analysis.to_json_bytes())
         # The summary comes last, as its row is what marks a file as done.
         if self._summary:
             self._summary.append(

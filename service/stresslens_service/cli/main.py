@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
+import stresslens
 from stresslens.limits import DEFAULT_FPS, MAX_FPS, MIN_FPS
-
-if TYPE_CHECKING:
-    from stresslens.options import AnalysisOptions, SelfReport
 
 app = typer.Typer(
     help="Estimates visible distress from a face on video: a proxy for stress, not a diagnosis.",
@@ -24,15 +22,30 @@ app = typer.Typer(
 @contextmanager
 def _plain_errors() -> Iterator[None]:
     """End with a message, and no stack trace, on faults that the user can mend."""
+    from stresslens.errors import SettingsError
     from stresslens.models import ModelError
     from stresslens_service.cli.output import OutputError
-    from stresslens_service.settings import SettingsError
 
     try:
         yield
     except (SettingsError, ModelError, OutputError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(2) from error
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"stresslens {stresslens.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 Host = Annotated[str, Option(help="The address to listen on.")]
@@ -97,8 +110,15 @@ def analyze(
     """Analyse with no server. If a file fails, the rest go on and the exit status is 1."""
     if not MIN_FPS <= fps <= MAX_FPS:
         raise typer.BadParameter(f"must be from {MIN_FPS:g} to {MAX_FPS:g}.", param_hint="--fps")
-    context, choices = _read(text, behaviour, face, baseline, track)
-    if not paths and not context.given:
+    from stresslens.errors import BadField
+    from stresslens.options import Fields, validated
+
+    given = {"text": text, "behaviour": behaviour or None, "face": face, "baseline": baseline}
+    try:
+        fields = validated(Fields, given | {"track": track, "fps": fps})
+    except BadField as error:
+        raise typer.BadParameter(str(error)) from None
+    if not paths and not fields.given:
         raise typer.BadParameter("Give a PATH, --text or --behaviour.")
     if not paths and (csv or summary or report or face or baseline or track is not None):
         raise typer.BadParameter("Tables, reports, --face, --baseline and --track need a PATH.")
@@ -107,29 +127,9 @@ def analyze(
 
     with _plain_errors():
         if not paths:
-            run_without_video(context, as_json=json)
-        elif run(paths, fps, context, choices, as_json=json, outputs=Outputs(csv, summary, report)):
+            run_without_video(fields.self_report, as_json=json)
+        elif run(paths, fields, as_json=json, outputs=Outputs(csv, summary, report)):
             raise typer.Exit(1)
-
-
-def _read(
-    text: str | None,
-    behaviour: str | None,
-    face: str | None,
-    baseline: str | None,
-    track: int | None,
-) -> tuple["SelfReport", "AnalysisOptions"]:
-    from pydantic import ValidationError
-
-    from stresslens.options import AnalysisOptions, TypedSelfReport, describe_errors
-
-    try:
-        typed = TypedSelfReport.model_validate({"text": text, "behaviour": behaviour or "null"})
-        return typed.self_report, AnalysisOptions.model_validate(
-            {"face": face, "baseline": baseline, "track": track}
-        )
-    except ValidationError as error:
-        raise typer.BadParameter(describe_errors(error)) from None
 
 
 @app.command()

@@ -7,12 +7,12 @@ from contextlib import suppress
 
 import uvicorn
 
-from stresslens_service.api.app import create_app
-from stresslens_service.api.node import Parts
+from stresslens.errors import SettingsError
+from stresslens_service.api.app import create_app, create_worker
+from stresslens_service.api.node import Components
 from stresslens_service.api.server import Server
-from stresslens_service.api.worker import create_worker
 from stresslens_service.logs import start_logging
-from stresslens_service.settings import Settings, SettingsError
+from stresslens_service.settings import Settings
 from stresslens_service.stream.messages import MAX_FRAME_BYTES
 from stresslens_workers.job_queue import Stage
 
@@ -29,8 +29,8 @@ def run(host: str, port: int, *, no_auth: bool, stage: Stage | None = None) -> N
     if stage == "ingest":
         settings = settings.model_copy(update={"device": "cpu"})
     start_logging()
-    parts = Parts.of(settings)
-    app = create_worker(parts, stage) if stage else create_app(parts)
+    components = Components.of(settings)
+    app = create_worker(components, stage) if stage else create_app(components)
     config = uvicorn.Config(
         app,
         host=host,
@@ -44,7 +44,7 @@ def run(host: str, port: int, *, no_auth: bool, stage: Stage | None = None) -> N
         # Images are compressed already.
         ws_per_message_deflate=False,
     )
-    server = Server(config, parts.stopping)
+    server = Server(config, components.stopping)
     with suppress(KeyboardInterrupt):
         server.run()
     if not server.started:

@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from stresslens.live import MAX_TIMELINE, MAX_WINDOWS
 from stresslens.media.stream_frames import MAX_PIXELS
-from stresslens.options import Profile, SelfReport
+from stresslens.options import MAX_TIME_S, Calibration, SelfReport
+from stresslens.scoring.person import MAX_STREAM_WINDOWS
+from stresslens.stream import MAX_TIMELINE
 
 MAX_FRAME_BYTES = 4_000_000
 MAX_MESSAGE_CHARACTERS = 400_000
@@ -14,7 +15,7 @@ LIMITS = {
     "max_frame_bytes": MAX_FRAME_BYTES,
     "max_pixels": MAX_PIXELS,
     "max_timeline": MAX_TIMELINE,
-    "max_windows": MAX_WINDOWS,
+    "max_windows": MAX_STREAM_WINDOWS,
 }
 
 
@@ -22,22 +23,15 @@ class Time(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     type: Literal["time"]
-    # Room for Unix time in seconds. In milliseconds it is refused, not misread.
-    t_s: float = Field(ge=0, le=1e11)
+    t_s: float = Field(ge=0, le=MAX_TIME_S)
 
 
 class NewContext(SelfReport):
     type: Literal["context"]
 
 
-class Calibrate(BaseModel):
-    """The next `seconds` are the person's rest. Or an earlier `profile` is."""
-
-    model_config = ConfigDict(extra="forbid")
-
+class Calibrate(Calibration):
     type: Literal["calibrate"]
-    seconds: float = Field(15, ge=3, le=600)
-    profile: Profile | None = None
 
 
 class Follow(BaseModel):

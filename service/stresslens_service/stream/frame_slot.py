@@ -1,4 +1,4 @@
-"""A stream's one waiting frame, and its clock."""
+"""Holds the one frame of a stream that waits to be analysed, and gives frames their times."""
 
 import asyncio
 import time
@@ -7,20 +7,20 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Arrival:
+class ReceivedFrame:
     seq: int
     t_s: float
     image: bytes
     monotonic_s: float
 
 
-class Inbox:
+class LatestFrameSlot:
     """A newer frame replaces the one that waits. Only `take` may be called from another thread."""
 
     def __init__(self) -> None:
         # A deque's appends and pops are atomic, so each frame is either taken or dropped.
-        self._waiting: deque[Arrival] = deque()
-        self._stirred = asyncio.Event()
+        self._waiting: deque[ReceivedFrame] = deque()
+        self._changed = asyncio.Event()
         self._closed = False
         self._next_t_s: float | None = None
         self._arrived_s: float | None = None
@@ -31,7 +31,7 @@ class Inbox:
     def set_time(self, t_s: float) -> None:
         self._next_t_s = t_s
 
-    def stamp(self, image: bytes) -> Arrival:
+    def stamp(self, image: bytes) -> ReceivedFrame:
         """Number a frame, and time it as the client said, or else by the time since the last."""
         now_s = time.monotonic()
         if self._next_t_s is not None:
@@ -40,17 +40,17 @@ class Inbox:
             self.t_s += now_s - self._arrived_s
         self._next_t_s, self._arrived_s = None, now_s
         self._count += 1
-        return Arrival(self._count - 1, self.t_s, image, now_s)
+        return ReceivedFrame(self._count - 1, self.t_s, image, now_s)
 
-    def put(self, arrival: Arrival) -> bool:
+    def put(self, frame: ReceivedFrame) -> bool:
         """Return whether it replaced another."""
         replaced = self.take() is not None
         self.dropped += replaced
-        self._waiting.append(arrival)
-        self._stirred.set()
+        self._waiting.append(frame)
+        self._changed.set()
         return replaced
 
-    def take(self) -> Arrival | None:
+    def take(self) -> ReceivedFrame | None:
         try:
             return self._waiting.pop()
         except IndexError:
@@ -58,11 +58,11 @@ class Inbox:
 
     def close(self) -> None:
         self._closed = True
-        self._stirred.set()
+        self._changed.set()
 
     async def wait(self) -> bool:
-        """Wait for a frame. False once the inbox is closed and empty."""
+        """Wait for a frame. Return false once the slot is closed and empty."""
         while not (self._waiting or self._closed):
-            self._stirred.clear()
-            await self._stirred.wait()
+            self._changed.clear()
+            await self._changed.wait()
         return bool(self._waiting)

@@ -17,11 +17,11 @@ log = logging.getLogger(__name__)
 
 HEADER = "X-Request-ID"
 METHODS = ("GET", "HEAD", "POST", "DELETE", "OPTIONS")
-# Polled all day, so they are logged only when they fail.
+# These are polled all day, so they are logged only when they fail.
 QUIET = ("/healthz", "/readyz", "/metrics")
 
 
-class Watch:
+class AccessLogMiddleware:
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app = app
         self._metrics = metrics
@@ -59,7 +59,7 @@ class Watch:
             self._note(scope, status, time.perf_counter() - start_s)
 
     def _note(self, scope: Scope, status: int, seconds: float) -> None:
-        # A route's template, and never what the caller wrote: that would make endless series.
+        # The label is the route's template. The caller's own path would make endless series.
         route = getattr(scope.get("route"), "path", "other")
         method = scope["method"] if scope["method"] in METHODS else "other"
         self._metrics.requests.labels(method, route, status).inc()

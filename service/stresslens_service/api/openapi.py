@@ -1,49 +1,14 @@
-"""The fields that may come with an upload, or in place of one."""
+"""The OpenAPI descriptions of the request bodies, which the routes read for themselves."""
 
-from pydantic import Field, ValidationError
-
-from stresslens.limits import DEFAULT_FPS, MAX_FPS, MIN_FPS
 from stresslens.options import (
-    AnalysisOptions,
     Behaviour,
+    Fields,
     SelfReport,
-    TypedSelfReport,
-    describe_errors,
 )
-from stresslens_service.api.body import as_text
-from stresslens_service.api.problems import Problem
 from stresslens_service.api.upload import VIDEO
 
 # Room for the longest text with every character escaped.
 MAX_CONTEXT_MB = 1
-
-
-class Fields(TypedSelfReport, AnalysisOptions):
-    fps: float = Field(DEFAULT_FPS, ge=MIN_FPS, le=MAX_FPS)
-
-    @property
-    def choices(self) -> AnalysisOptions:
-        return AnalysisOptions(face=self.face, baseline=self.baseline, track=self.track)
-
-
-def read_fields(fields: dict[str, str]) -> Fields:
-    """A blank field, as forms send one, counts as absent."""
-    try:
-        return Fields.model_validate(
-            {name: value for name, value in fields.items() if value.strip()}
-        )
-    except ValidationError as error:
-        raise Problem("bad_field", describe_errors(error)) from None
-
-
-def read_context(body: bytes) -> SelfReport:
-    try:
-        context = SelfReport.model_validate_json(as_text(body, "The body"))
-    except ValidationError as error:
-        raise Problem("bad_field", describe_errors(error)) from None
-    if not context.given:
-        raise Problem("bad_field", "Send 'text', 'behaviour' or both.")
-    return context
 
 
 _FILE = {"type": "string", "format": "binary", "description": "A video or a photo."}
