@@ -116,7 +116,7 @@ def test_a_result_prints_briefly_and_gives_the_frame_table(clip):
         == f"<Analysis of 'clip.mp4': low (score {result.stress.score}), 1 s, 10 frames>"
     )
     assert str(result).startswith("clip.mp4\n  stress    low")
-    assert [row["t_s"] for row in result.frames()] == [done_s for done_s, _ in shown]
+    assert [row["t_s"] for row in result.frames()] == [round(done_s, 3) for done_s, _ in shown]
     assert [row["stress"] for row in result.frames()] == [each.stress for each in result.timeline]
 
 
@@ -144,7 +144,8 @@ def test_a_stream_of_arrays_gives_what_the_websocket_does(analyzer, server):
             )
         socket.send(json.dumps({"type": "end"}))
         sent = next(each for each in replies if each["type"] == "result")["analysis"]
-        assert (stream.window().end_s, stream.profile is None) == (5, False)
+        assert stream.window().end_s == 5
+        assert sent["baseline"]["profile"]["face_s"] == 3
     assert json.loads(stream.result().to_json()) == sent == json.loads(stream.result().to_json())
 
 
