@@ -126,7 +126,7 @@ def test_a_client_that_stops_reading_is_dropped_and_a_slow_one_is_not(monkeypatc
     monkeypatch.setattr("stresslens_service.api.server.IDLE_TIMEOUT_S", 1)
     app = Response(bytes(size := 40_000_000))
     config = uvicorn.Config(app, port=(port := free_port()), lifespan="off", log_config=None)
-    server = Server(config, asyncio.Event())
+    server = Server(config, asyncio.Event(), print)
     (thread := Thread(target=server.run)).start()
     try:
         eventually(lambda: server.started)

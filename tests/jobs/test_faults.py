@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.jobs.calls import (
@@ -119,4 +121,15 @@ def test_a_cancel_as_a_job_starts_logs_no_error(start, store, clip, tmp_path):
         server.client.delete(submit(server, clip)).raise_for_status()
     assert ended(server, submit(server, clip))["status"] == "done"
     eventually(lambda: names(store) == KEPT and not store.files("queue"))
+    assert {line["level"] for line in log_lines(tmp_path)} == {"INFO"}
+
+
+def test_a_second_ctrl_c_does_not_wait_for_the_drain(start, long_clip, tmp_path):
+    server = start(DRAIN_S="600")
+    under_way(server, submit(server, long_clip))
+    server.process.send_signal(signal.SIGINT)
+    eventually(lambda: "Shutting down" in (tmp_path / "log").read_text())
+    server.process.send_signal(signal.SIGINT)
+    eventually(lambda: server.process.status() == psutil.STATUS_ZOMBIE)
+    assert list(tmp_path.glob("stresslens-*")) == []
     assert {line["level"] for line in log_lines(tmp_path)} == {"INFO"}

@@ -10,12 +10,13 @@ import pytest
 
 from stresslens.options import SelfReport
 from stresslens_workers import runner as runner_module
-from stresslens_workers.errors import Unavailable, WorkerCrashed
+from stresslens_workers.errors import DiskFull, Unavailable, WorkerCrashed
 from stresslens_workers.job_queue import JobState
 from stresslens_workers.job_store import JobStore
 from stresslens_workers.local_queue import LocalQueue
 from stresslens_workers.records import JobKey, JobRequest
 from stresslens_workers.runner import JobRunner
+from tests.jobs.calls import names
 from tests.service.calls import eventually
 
 REQUEST = JobRequest(source="a.mp4", fps=10, max_duration_s=60, context=SelfReport())
@@ -87,3 +88,16 @@ def test_a_store_that_takes_no_write_keeps_the_video_past_the_wait(running, stor
         assert any(name.endswith("/video") for name in store.files("work"))
         monkeypatch.setattr(store, "write", write)
         assert getattr(error(), "code", None) in (None, "unavailable")
+
+
+def test_a_stage_that_fills_the_disk_gives_its_space_back(running, store):
+    def attempts():
+        (video,) = (name for name in store.files("work") if name.endswith("/video"))
+        store.write(f"work/{video}".replace("/video", "/window-0.npz"), b"faces")
+        yield DiskFull()
+        left.extend(names(store))
+
+    left = []
+    with running(attempts()) as error:
+        assert error() is None
+    assert left == ["job.json", "order.json", "video"]

@@ -107,7 +107,7 @@ class JobRunner:
                     log.info("A running job was given back to the queue.")
                 except Exception as error:
                     if not paused_s:
-                        log.exception("Jobs wait until this fault has cleared.")
+                        log.exception("Jobs wait until this fault has cleared: %s", error)
                     self.fault = error
                     self._draining.wait(_pause_s(paused_s))
                     paused_s += _pause_s(paused_s)
@@ -183,6 +183,10 @@ class JobRunner:
 
     def _handle_failure(self, job: JobState, error: Exception) -> None:
         """Charge a failure to the job, or raise it again if it is not the file's doing."""
+        if isinstance(error, DiskFull):  # Two half-done jobs could hold the disk for each other.
+            files = self.jobs.store.files(job.key.work_dir)
+            unfinished = () if INGESTED in files else files.keys() - {VIDEO, REQUEST}
+            self.jobs.store.delete(*(f"{job.key.work_dir}/{name}" for name in unfinished))
         if isinstance(error, Interrupted | Unavailable | ModelError):
             raise error
         if isinstance(error, StressLensError) and not isinstance(error, WorkerCrashed):

@@ -72,6 +72,9 @@ class Store(ABC):
     @abstractmethod
     def delete(self, *names: str) -> None: ...
 
+    def check_room(self) -> None:  # noqa: B027
+        """Raise if there is no room for new videos. A bucket always has room."""
+
     def may_hold(self, key: JobKey) -> bool:
         """Return false if the job cannot ever have been in this store."""
         return True
@@ -122,6 +125,10 @@ class FolderStore(Store):
     @store_faults()
     def upload(self, file: Path, name: str) -> None:
         flush_to_disk(Path(shutil.move(file, self._with_folders(name))))
+        self.check_room()
+
+    @store_faults()
+    def check_room(self) -> None:
         total, _, free = shutil.disk_usage(self.root)
         if free < min(RESERVE_BYTES, total / 20):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
@@ -205,8 +212,11 @@ class BucketStore(Store):
     @store_faults()
     def download(self, name: str, to: Path) -> Path:
         to.parent.mkdir(mode=0o700, exist_ok=True)  # Systems clear out idle temporary folders.
+        content = self._bucket.get(name)
+        if content.meta["size"] > shutil.disk_usage(to.parent).free:
+            raise Unavailable("A worker's temporary folder has no room for the video.")
         with to.open("wb") as file:
-            file.writelines(self._bucket.get(name))
+            file.writelines(content)
         return to
 
     def scan(self, folder: str, after: str = "") -> Iterator[tuple[str, FileInfo]]:

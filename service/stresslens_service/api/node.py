@@ -21,7 +21,7 @@ from stresslens.models import ModelError, Setup
 from stresslens_service.api import problems
 from stresslens_service.api.access import ApiKeys, HostAndOriginMiddleware
 from stresslens_service.api.access_log import AccessLogMiddleware
-from stresslens_service.api.problems import Problem, documented
+from stresslens_service.api.problems import ADVICE, Problem, documented
 from stresslens_service.api.spool import scratch_folder
 from stresslens_service.settings import Settings
 from stresslens_workers.errors import RedisUnavailable, Unavailable
@@ -136,7 +136,14 @@ Owner = Annotated[str, Depends(authorise)]
 
 def install(app: FastAPI, components: Components, runner: JobRunner | None) -> None:
     """Call this last, so that its middleware sees every request."""
-    checks: dict[str, Callable[[], object]] = {"store": components.jobs.store.check}
+    store, takes_uploads = components.jobs.store, not (runner and runner.stage)
+
+    def check_store() -> None:
+        store.check()
+        if takes_uploads:
+            store.check_room()
+
+    checks: dict[str, Callable[[], object]] = {"store": check_store}
     if components.redis:
         checks["redis"] = components.redis.check
     if runner:
@@ -183,7 +190,7 @@ def _probes(
     async def readyz() -> Health:
         """It can take work. Worker processes that had died are restarted here."""
         if down := await failing():
-            raise Problem("not_ready", f"Not working: {', '.join(down)}. Run 'stresslens doctor'.")
+            raise Problem("not_ready", f"Not working: {', '.join(down)}. {ADVICE}")
         return Health()
 
     @router.get(

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 # Proxies log this status for a client that has left. Nobody receives it.
 CLIENT_LEFT = 499
+ADVICE = "Run 'stresslens doctor'. If model files were replaced, restart StressLens."
 MEDIA_TYPE = "application/problem+json"
 STATUS = {
     "bad_request": 400,
@@ -97,7 +98,7 @@ async def _respond(request: Request, error: Exception) -> JSONResponse:
         log.warning("%s", error.__cause__ or error)
     match error:
         case ModelError():
-            detail = "The models cannot be loaded. Run 'stresslens doctor'."
+            detail = f"The models cannot be loaded. {ADVICE}"
             return Problem("not_ready", detail).response()
         case RequestValidationError():
             return Problem("bad_field", describe_errors(error)).response()

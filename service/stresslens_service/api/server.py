@@ -1,7 +1,11 @@
-"""Uvicorn, made to announce a shutdown at once and to drop clients that have stopped reading."""
+"""Uvicorn, made to stop in bounded time and to drop clients that have stopped reading."""
 
 import asyncio
+import os
+import signal
 import socket
+from collections.abc import Callable
+from threading import Timer
 from types import FrameType
 
 import uvicorn
@@ -13,19 +17,35 @@ MAX_UNSENT_BYTES = 100_000_000
 SHORT_TIMEOUT_S = 5
 # Requests that outlast the drain get this long to answer with a 503, and to erase their files.
 CLEANUP_S = 3
+# The process exits at the latest this long after the drain.
+EXIT_S = 8
 TICKS_PER_S = 10
 
 
 class Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, stopping: asyncio.Event) -> None:
+    def __init__(
+        self, config: uvicorn.Config, stopping: asyncio.Event, clean_up: Callable[[], None]
+    ) -> None:
+        """`clean_up` is called if the process has to exit without its orderly shutdown."""
         super().__init__(config)
         self._stopping = stopping
+        self._clean_up = clean_up
         # For each connection, the bytes that wait to be sent, and the seconds since that changed.
         self._unsent: dict[asyncio.Transport, tuple[int, int]] = {}
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        if self.should_exit and sig == signal.SIGINT:
+            self._exit_now()
         asyncio.get_running_loop().call_soon_threadsafe(self._stopping.set)
+        deadline = Timer((self.config.timeout_graceful_shutdown or 0) + EXIT_S, self._exit_now)
+        deadline.daemon = True
+        deadline.start()
         super().handle_exit(sig, frame)
+
+    def _exit_now(self) -> None:
+        """A call to a store or a Redis that hangs cannot be cancelled. Jobs outlive this."""
+        self._clean_up()
+        os._exit(1)
 
     async def on_tick(self, counter: int) -> bool:
         if counter % TICKS_PER_S == 0:

@@ -44,7 +44,7 @@ def run(host: str, port: int, *, no_auth: bool, stage: Stage | None = None) -> N
         # Images are compressed already.
         ws_per_message_deflate=False,
     )
-    server = Server(config, components.stopping)
+    server = Server(config, components.stopping, components.scratch.cleanup)
     with suppress(KeyboardInterrupt):
         server.run()
     if not server.started:
