@@ -1,6 +1,6 @@
-"""Landmark error against dlib's example photos: `python -m benchmarks.landmarks FOLDER`.
+"""Measures landmark error on dlib's example photos: `python -m benchmarks.landmarks FOLDER`.
 
-With dlib's predictor file as a second argument, it measures that front end too.
+With dlib's predictor file as a second argument, it measures dlib's landmarks too.
 """
 
 import sys
@@ -24,7 +24,7 @@ from stresslens_models.mtcnn import Mtcnn
 
 @dataclass(frozen=True)
 class Result:
-    """Errors are mean distances, in distances between the outer eye corners."""
+    """An error is a mean distance, as a share of the distance between the outer eye corners."""
 
     faces: int
     found: int
@@ -62,7 +62,7 @@ def measure(folder: Path, predictor: Path | None = None) -> Result:
                 )
     corner, size = np.split(np.array(boxes, np.float32), 2, axis=1)
     guesses = corner + size * ((np.array(truths) - corner) / size).mean(axis=0)
-    # Any further off, and the nearest fit is another face.
+    # With a larger error than this, the nearest fit belongs to another face.
     found = [error for error in errors if error < 0.5]
     baseline = np.mean([_error(guess, truth) for guess, truth in zip(guesses, truths, strict=True)])
     fit_ms = 1000 * float(np.median(times_s))

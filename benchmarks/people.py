@@ -1,4 +1,4 @@
-"""How often one person is split, or two are merged: `python -m benchmarks.people DATA`.
+"""Measures how often one person is split or two are merged: `python -m benchmarks.people DATA`.
 
 DATA holds the photos in `calm_faces` and `landmarks`, and the videos in `clips` and `expressive`.
 """
@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.pulse import read
 from benchmarks.timing import head, row
-from stresslens.faces.appearance import View
+from stresslens.faces.appearance import FaceView
 from stresslens.faces.identities import SAME_PERSON
 from stresslens.media.picture import Picture
 from stresslens.media.recording import Frame, Recording
@@ -24,7 +24,7 @@ from stresslens_models.arrays import Pixels
 from stresslens_service.settings import Settings
 
 FPS = 10
-TURN_FRAMES = 2 * FPS
+SHOT_FRAMES = 2 * FPS
 CROSSING_FRAMES = 5 * FPS
 TILE = (180, 240)
 ONE_PERSON = (
@@ -32,51 +32,51 @@ ONE_PERSON = (
     *("clips/talking_a.mp4", "clips/talking_b.mp4"),
     *(f"expressive/face_{number}.mp4" for number in (3, 9, 13)),
 )
-Turn = list[Pixels]
+Shot = list[Pixels]
 
 
-def ids_of(turns: Sequence[Turn], gap_frames: int, models: Models) -> list[int | None]:
-    """The id that is seen most in each turn, with an empty picture between the turns."""
-    observe, found, index = models.face_extractor(), [], 0
-    for turn in turns:
+def ids_of(shots: Sequence[Shot], gap_frames: int, models: Models) -> list[int | None]:
+    """Return the id that is seen most in each shot, with empty pictures between the shots."""
+    extract, found, index = models.face_extractor(), [], 0
+    for shot in shots:
         seen: Counter[int] = Counter()
-        for image in [*turn, *[np.full_like(turn[0], 128)] * gap_frames]:
-            seen.update(list(observe(Frame(index / FPS, Picture.of(image))).people))
+        for image in [*shot, *[np.full_like(shot[0], 128)] * gap_frames]:
+            seen.update(list(extract(Frame(index / FPS, Picture.of(image))).people))
             index += 1
         found.append(seen.most_common(1)[0][0] if seen else None)
     return found
 
 
-def relit(turn: Turn, rng: np.random.Generator) -> Turn:
-    """Under a lamp of another strength and colour, from one side, and then compressed."""
-    side = 1 + rng.uniform(-0.5, 0.5) * np.linspace(-1, 1, turn[0].shape[1])[:, None]
+def relit(shot: Shot, rng: np.random.Generator) -> Shot:
+    """Light the shot from one side with a lamp of another strength and colour, and compress it."""
+    side = 1 + rng.uniform(-0.5, 0.5) * np.linspace(-1, 1, shot[0].shape[1])[:, None]
     gains = np.float32(rng.uniform(0.45, 1.3) * np.exp(rng.normal(0, 0.1, 3)) * side)
-    lit = (np.asarray((image * gains).clip(0, 255), np.uint8) for image in turn)
+    lit = (np.asarray((image * gains).clip(0, 255), np.uint8) for image in shot)
     files = (cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 60])[1] for image in lit)
     return [np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR), np.uint8) for file in files]
 
 
-def swaying(photo: Pixels, rng: np.random.Generator) -> Turn:
-    turn, size = [], photo.shape[1::-1]
-    for angle, x, y in rng.normal(0, 0.4, (TURN_FRAMES, 3)).cumsum(axis=0):
+def swaying(photo: Pixels, rng: np.random.Generator) -> Shot:
+    shot, size = [], photo.shape[1::-1]
+    for angle, x, y in rng.normal(0, 0.4, (SHOT_FRAMES, 3)).cumsum(axis=0):
         move = cv2.getRotationMatrix2D((size[0] / 2 + 9 * x, size[1] + 9 * y), angle, 1)
         moved = cv2.warpAffine(photo, move, size, borderMode=cv2.BORDER_REPLICATE)
-        turn.append(np.asarray(moved, np.uint8))
-    return turn
+        shot.append(np.asarray(moved, np.uint8))
+    return shot
 
 
-def returns(clip: Path, trials: int, rng: np.random.Generator) -> Iterator[list[Turn]]:
-    """Two stretches from anywhere in the clip that do not overlap. The second is in other light."""
+def return_trials(clip: Path, trials: int, rng: np.random.Generator) -> Iterator[list[Shot]]:
+    """Yield pairs of shots from the clip that do not overlap. The second is in other light."""
     images = [image for _, image in read(clip, FPS)]
     while trials:
-        first, second = rng.integers(len(images) - TURN_FRAMES, size=2)
-        if abs(first - second) >= TURN_FRAMES:
+        first, second = rng.integers(len(images) - SHOT_FRAMES, size=2)
+        if abs(first - second) >= SHOT_FRAMES:
             trials -= 1
-            yield [images[first:][:TURN_FRAMES], relit(images[second:][:TURN_FRAMES], rng)]
+            yield [images[first:][:SHOT_FRAMES], relit(images[second:][:SHOT_FRAMES], rng)]
 
 
-def portraits(clip: Path, models: Models) -> Turn:
-    """The clip's frames, cut to a tile around where its face first is."""
+def portrait_tiles(clip: Path, models: Models) -> Shot:
+    """Return the clip's frames, cut to a tile around where its face first is."""
     images = [image for _, image in read(clip, FPS)]
     x, y, width, height = models.face_extractor()(Frame(0, Picture.of(images[0]))).people[0].box
     size, centre = (round(1.8 * width), round(2.4 * width)), (x + width / 2, y + height / 2)
@@ -84,8 +84,8 @@ def portraits(clip: Path, models: Models) -> Turn:
     return [np.asarray(tile, np.uint8) for tile in tiles]
 
 
-def crossing(behind: Turn, in_front: Turn) -> Turn:
-    """Two tiles that swap sides. The first is hidden for about a second."""
+def crossing(behind: Shot, in_front: Shot) -> Shot:
+    """Film two tiles as they swap sides. The first is hidden for about a second."""
     images, (width, height) = [], TILE
     places = np.linspace(0, 3 * width, len(behind), dtype=int)
     for x, back, front in zip(places, behind, in_front, strict=True):
@@ -96,7 +96,7 @@ def crossing(behind: Turn, in_front: Turn) -> Turn:
 
 
 def held_out_people(folder: Path) -> list[list[Pixels]]:
-    """The photos of each person whom the appearance model was not fitted on."""
+    """Return the photos of each person whom the appearance model was not trained on."""
     people: dict[str, list[Pixels]] = {}
     with (folder / "labels.csv").open(encoding="utf-8-sig", newline="") as file:
         for each in csv.DictReader(file):
@@ -106,10 +106,10 @@ def held_out_people(folder: Path) -> list[list[Pixels]]:
 
 
 def pairs_taken_for_one(photo: Path, models: Models) -> list[bool]:
-    """For each pair of people in a photo, whether one would pass for the other's return."""
+    """For each pair of people in a photo, return whether one would be mistaken for the other."""
     (frame,) = Recording(photo, fps=1, max_duration_s=1).frames()
     faces = models.face_extractor().tracker.follow(frame).values()
-    views = [View(face, models.appearance, models.quality) for face in faces]
+    views = [FaceView(face, models.appearance, models.quality) for face in faces]
     return [a.similarity(b) >= SAME_PERSON for a, b in combinations(views, 2)]
 
 
@@ -122,22 +122,22 @@ def main() -> None:
     models, rng = Settings.load().setup().load(), np.random.default_rng(arguments.seed)
     head("one person returns in other light", "trials", "split in two", "not found")
     for name in ONE_PERSON:
-        trials = returns(arguments.data / name, arguments.trials, rng)
-        pairs = [ids_of(turns, FPS, models) for turns in trials]
+        trials = return_trials(arguments.data / name, arguments.trials, rng)
+        pairs = [ids_of(shots, FPS, models) for shots in trials]
         split = sum(None not in ids and ids[0] != ids[1] for ids in pairs)
         row(name, len(pairs), split, sum(None in ids for ids in pairs))
     head("two people cross", "trials", "with a third id", "with one id")
-    tiles = [portraits(arguments.data / name, models) for name in ONE_PERSON if "_b" not in name]
+    tiles = [
+        portrait_tiles(arguments.data / name, models) for name in ONE_PERSON if "_b" not in name
+    ]
     counts = []
     for _ in range(arguments.trials):
         pair = [tiles[index] for index in rng.choice(len(tiles), 2, replace=False)]
         parts = (each[rng.integers(len(each) - CROSSING_FRAMES) :] for each in pair)
-        images, observe = (
-            crossing(*(each[:CROSSING_FRAMES] for each in parts)),
-            models.face_extractor(),
-        )
+        images = crossing(*(each[:CROSSING_FRAMES] for each in parts))
+        extract = models.face_extractor()
         frames = (Frame(index / FPS, Picture.of(image)) for index, image in enumerate(images))
-        counts.append(len({person for frame in frames for person in observe(frame).people}))
+        counts.append(len({person for frame in frames for person in extract(frame).people}))
     row("the same clips", len(counts), sum(n > 2 for n in counts), sum(n < 2 for n in counts))
     people = held_out_people(arguments.data / "calm_faces")
     head("six people take two turns each", "people", "merged with another", "split in two")
@@ -145,8 +145,8 @@ def main() -> None:
         merged = split = 0
         for _ in range(arguments.trials):
             six = [people[index] for index in rng.choice(len(people), 6, replace=False)]
-            turns = [swaying(photos[turn], rng) for turn in (0, -1) for photos in six]
-            ids = ids_of(turns, gap_frames, models)
+            shots = [swaying(photos[shot], rng) for shot in (0, -1) for photos in six]
+            ids = ids_of(shots, gap_frames, models)
             merged += 6 - len(set(ids[:6]) - {None})
             split += sum(first != second for first, second in zip(ids[:6], ids[6:], strict=True))
         row(name, 6 * arguments.trials, merged, split)

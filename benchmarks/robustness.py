@@ -18,8 +18,8 @@ from stresslens_models.arrays import Pixels
 FACE_PX = 128
 
 
-def scene(still: Pixels, face_px: int = FACE_PX, tilt_deg: float = 0) -> Pixels:
-    """The still, enlarged until its face is about this wide, on a ground twice as wide."""
+def staged(still: Pixels, face_px: int = FACE_PX, tilt_deg: float = 0) -> Pixels:
+    """Enlarge the still until its face is about `face_px` wide, in a picture twice as wide."""
     move = cv2.getRotationMatrix2D((23.5, 23.5), tilt_deg, face_px / USUAL_FACE.side)
     move[:, 2] += face_px - 24
     size = 2 * face_px, 2 * face_px
@@ -33,16 +33,16 @@ def compressed(image: Pixels) -> Pixels:
 
 
 CONDITIONS: dict[str, Callable[[Pixels], Pixels]] = {
-    "clean": scene,
-    "half brightness": lambda still: np.asarray(scene(still) // 2, np.uint8),
-    "JPEG quality 30": lambda still: compressed(scene(still)),
-    "a 64 px face": lambda still: scene(still, face_px=64),
-    "a 15° tilt": lambda still: scene(still, tilt_deg=15),
+    "clean": staged,
+    "half brightness": lambda still: np.asarray(staged(still) // 2, np.uint8),
+    "JPEG quality 30": lambda still: compressed(staged(still)),
+    "a 64 px face": lambda still: staged(still, face_px=64),
+    "a 15° tilt": lambda still: staged(still, tilt_deg=15),
 }
 
 
-def called(image: Pixels, models: Models) -> int:
-    """The likeliest emotion, or -1 if no face is scored."""
+def predicted_emotion(image: Pixels, models: Models) -> int:
+    """Return the index of the likeliest emotion, or -1 if no face is scored."""
     frame = Frame(0, Picture.of(image))
     seen = models.face_extractor()(frame).of(0).seen
     return int(models.emotion(seen.crop[None])[0].argmax()) if isinstance(seen, AlignedFace) else -1
@@ -60,8 +60,8 @@ def main() -> None:
         faces = ferplus.split(arguments.split).with_majority()
     print("| condition | right, % | no face scored, % |\n|---|---|---|")
     for name, change in CONDITIONS.items():
-        calls = np.array([called(change(still), models) for still in faces.images])
-        right, missed = 100 * np.mean(calls == faces.labels), 100 * np.mean(calls < 0)
+        predictions = np.array([predicted_emotion(change(still), models) for still in faces.images])
+        right, missed = 100 * np.mean(predictions == faces.labels), 100 * np.mean(predictions < 0)
         print(f"| {name} | {right:.1f} | {missed:.1f} |", flush=True)
 
 

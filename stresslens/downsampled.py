@@ -16,7 +16,7 @@ class DownsampledList(Generic[T]):
         self.count = 0
 
     def add(self, item: T) -> bool:
-        """Return whether the item's turn had come, so that it was taken."""
+        """Return whether the item was kept."""
         if taken := self.count % self._step == 0:
             self.items.append(item)
             if len(self.items) > self._limit:

@@ -21,6 +21,6 @@ class AppearanceModel:
         return self._runtime.on_cpu(self._folder)
 
     def __call__(self, head: Pixels) -> Floats:
-        """Describe an RGB head (56, 56, 3) as a vector of unit length."""
+        """Return the descriptor of an RGB head (56, 56, 3), which is a vector of unit length."""
         descriptor: Floats = self.session(head[None])[0][0]
         return descriptor

@@ -1,4 +1,4 @@
-"""The behaviour network."""
+"""The network that scores stress from a day's sleep, activity and heart rate."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ class BehaviourModel:
         self._session = runtime.on_cpu(folder)
 
     def __call__(self, day: Sequence[float | None]) -> float | None:
-        """From a value or None for each of `FIELDS` to a score, or None if they are too few."""
+        """Score a value or None for each of `FIELDS`. Return None if too few are given."""
         values = np.array([[np.nan if value is None else value for value in day]], np.float32)
         scores, enough = self._session(values)
         return float(scores[0]) if enough[0] else None

@@ -1,4 +1,4 @@
-"""What ONNX Runtime is told for each device."""
+"""The execution provider, and its options, that ONNX Runtime uses for each device."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

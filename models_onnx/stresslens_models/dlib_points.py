@@ -1,4 +1,4 @@
-"""The papers' own front end, in place of the face mesh: MTCNN on every frame, then dlib."""
+"""Finds landmarks as the papers do, in place of the face mesh: MTCNN on every frame, then dlib."""
 
 from pathlib import Path
 
@@ -12,8 +12,8 @@ from stresslens_models.mtcnn import Mtcnn
 POINTS = 68
 # The face fills about two thirds of the crop.
 MIN_FACE_PX = 0.4 * SIZE_PX
-# dlib learned from its own detector's square boxes, which leave out the forehead. These give one
-# from MTCNN's box, in its heights: the side, and how far the centre lies lower.
+# dlib was trained on its own detector's square boxes, which leave out the forehead. Such a box has
+# a side of SIDE times the height of MTCNN's box, and its centre lies DROP heights lower.
 SIDE, DROP = 0.84, 0.08
 
 
@@ -22,9 +22,8 @@ class DlibPoints:
         try:
             import dlib
         except ImportError as error:
-            raise ModelError(
-                "dlib is not installed. In a checkout: pip install '.[dlib]'"
-            ) from error
+            message = "dlib is not installed. In a checkout: pip install '.[dlib]'"
+            raise ModelError(message) from error
         try:
             self._predictor = dlib.shape_predictor(str(predictor))
         except RuntimeError as error:
@@ -36,7 +35,7 @@ class DlibPoints:
             raise ModelError(f"{predictor} is not dlib's predictor of {POINTS} points.")
 
     def __call__(self, crop: Pixels) -> tuple[Floats, float]:
-        """As the mesh answers, with points (68, 3) that have no depth."""
+        """Return points and presence as `FaceMesh` does, but the points (68, 3) have no depth."""
         boxes = [face.box for face in self._detector(crop, MIN_FACE_PX)]
         whole = np.array([SIZE_PX / 6] * 2 + [5 * SIZE_PX / 6] * 2, np.float32)
         box = min(boxes, key=lambda each: float(np.abs(each - whole).sum()), default=whole)

@@ -15,6 +15,6 @@ class EmotionModel:
         self.size_px: int = self._session.input_shapes[0][-1]
 
     def __call__(self, faces: Pixels) -> tuple[Floats, Floats]:
-        """From aligned grey faces (n, size_px, size_px): probabilities (n, 8), and embeddings."""
+        """Return probabilities (n, 8) and embeddings for grey faces (n, size_px, size_px)."""
         probabilities, embeddings = self._session(faces)
         return probabilities, embeddings

@@ -17,6 +17,6 @@ class FaceMesh:
         self._session = runtime.on_cpu(folder)
 
     def __call__(self, crop: Pixels) -> tuple[Floats, float]:
-        """From an RGB crop (192, 192, 3): points (468, 3) in its pixels, and P(it shows a face)."""
+        """Return the points (468, 3) in an RGB crop (192, 192, 3), and the chance of a face."""
         points, presence = self._session(crop[np.newaxis])
         return points[0], presence.item()

@@ -1,4 +1,4 @@
-"""Finding model folders and checking that they are whole and belong together."""
+"""Finds model folders, and checks that they are whole and belong together."""
 
 import hashlib
 from collections.abc import Iterable
@@ -20,11 +20,6 @@ class ModelError(Exception):
     """A model cannot be served as it is."""
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 @dataclass(frozen=True)
 class ModelFolder:
     path: Path
@@ -36,11 +31,9 @@ class ModelFolder:
         path = models_dir / name if models_dir and (models_dir / name).exists() else SHIPPED / name
         try:
             manifest = Manifest.model_validate_json((path / MANIFEST).read_bytes())
-            for file, expected in manifest.files.items():
-                if _sha256(path / file) != expected:
-                    raise ModelError(
-                        f"{path / file} is damaged: its checksum is not the manifest's."
-                    )
+            for file_name, expected in manifest.files.items():
+                if _sha256(file := path / file_name) != expected:
+                    raise ModelError(f"{file} is damaged: its checksum is not the manifest's.")
         except (OSError, ValidationError) as error:
             raise ModelError(f"The model in {path} cannot be read: {error}") from error
         if manifest.name != name:
@@ -63,7 +56,7 @@ class ModelFolder:
 
     @property
     def checksum(self) -> str:
-        """Stands for the files alone, so that rewording a card invalidates nothing."""
+        """A hash of the model's files alone, so that rewording its card invalidates nothing."""
         digests = [digest for _, digest in sorted(self.manifest.files.items())]
         return hashlib.sha256("".join(digests).encode()).hexdigest()
 
@@ -76,3 +69,8 @@ class ModelFolder:
 def expect_labels(folder: ModelFolder, labels: tuple[str, ...]) -> None:
     if folder.manifest.labels != labels:
         raise ModelError(f"The labels in {folder.path} must be {', '.join(labels)}.")
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,4 +1,4 @@
-"""FUSE: one pass over all the faces of a window."""
+"""FUSE, which scores all the faces of a window in one pass."""
 
 from collections.abc import Sequence
 
@@ -13,13 +13,9 @@ LABELS = ("neutral", "stress")
 
 
 def resampled(held_s: ArrayLike, frames: int) -> NDArray[np.intp]:
-    """Which of some faces, each shown for `held_s`, is seen at each of `frames` even times."""
+    """Return which face is on screen at each of `frames` even times, given how long each lasts."""
     ends_s = np.cumsum(held_s)
     return np.asarray(np.searchsorted(ends_s, (np.arange(frames) + 0.5) / frames * ends_s[-1]))
-
-
-def _frames(session: Session) -> int:
-    return int(session.input_shapes[1][1])
 
 
 class FuseModel:
@@ -29,7 +25,11 @@ class FuseModel:
         self.frames = _frames(self._session)
 
     def __call__(self, faces: Sequence[Pixels], held_s: Sequence[float]) -> float:
-        """The probability of `stress`. However long the faces last, they fill all its frames."""
+        """Return the probability of stress. The faces are stretched to fill the model's frames."""
         used, slots = np.unique(resampled(held_s, self.frames), return_inverse=True)
         distinct = np.stack([faces[index] for index in used])
         return float(self._session(distinct[np.newaxis], slots[np.newaxis])[0][0, 1])
+
+
+def _frames(session: Session) -> int:
+    return int(session.input_shapes[1][1])

@@ -13,9 +13,9 @@ from pydantic import (
 )
 
 FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
-# The highest label that a model's sign of stress can give. With `none`, the model gives no sign.
+# A model's reach is the highest stress label that it may give. With `none`, it affects no label.
 Reach = Literal["none", "moderate", "high"]
-# The models that give a sign, and the reach of one whose manifest states none.
+# These models can affect the label. Each has this reach unless its manifest states another.
 DEFAULT_REACH: dict[str, Reach] = {"verdict": "high", "text": "high", "behaviour": "none"}
 
 
@@ -52,7 +52,7 @@ class Card(BaseModel):
         return self.reach or DEFAULT_REACH.get(self.name, "none")
 
     @model_validator(mode="after")
-    def _keeps_its_sign(self) -> Self:
+    def _check_reach(self) -> Self:
         """A face or a text that was scored must get a label, as no reason says why it has none."""
         if self.reach == "none" and DEFAULT_REACH.get(self.name, "none") != "none":
             raise ValueError(f"The reach of '{self.name}' must be 'moderate' or 'high'.")
@@ -63,7 +63,7 @@ class Manifest(Card):
     """A card, tied to the exact files that it describes."""
 
     format_version: Literal[1]
-    # File name to SHA-256.
+    # This maps each file's name to its SHA-256.
     files: dict[FileName, str]
-    # Model name to `ModelFolder.checksum`, for each model whose outputs this one learned from.
+    # This maps each model whose outputs this one was trained on to its `ModelFolder.checksum`.
     fitted_on: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""MTCNN: a proposal network over an image pyramid, then two networks that weed and refine."""
+"""MTCNN: a network proposes faces over an image pyramid, and two more filter and refine them."""
 
 from dataclasses import dataclass
 
@@ -14,14 +14,15 @@ CELL_PX = 12
 CELL_STRIDE_PX = 2
 ONET_PX = 48
 PYRAMID_STEP = 0.709
-# The first two are facenet-pytorch's. Its last is 0.7, but a false face costs more than a late one.
+# Each network has a threshold. The first two are facenet-pytorch's. Its last is 0.7, but here a
+# false face costs more than a late one.
 MIN_PROBABILITY = (0.6, 0.7, 0.9)
-# Bounds the work on a picture full of face-like texture.
+# This bounds the work on a picture full of face-like texture.
 MAX_CANDIDATES = 256
 
 
 @dataclass(frozen=True)
-class Detection:
+class FaceBox:
     box: Floats  # left, top, right, bottom
     eyes: Floats  # (2, 2): x and y of the eye on the picture's left, then of the other
 
@@ -32,7 +33,7 @@ class Mtcnn:
         self._rnet = runtime.on_cpu(folder, "rnet.onnx")
         self._onet = runtime.on_cpu(folder, "onet.onnx")
 
-    def __call__(self, rgb: Pixels, min_face_px: float) -> list[Detection]:
+    def __call__(self, rgb: Pixels, min_face_px: float) -> list[FaceBox]:
         boxes = self._propose(rgb, min_face_px)
         if len(boxes):
             offsets, scores = self._rnet(_crops(rgb, boxes, 24))
@@ -45,10 +46,10 @@ class Mtcnn:
         eyes = boxes[:, None, :2] + eyes * _sizes(boxes)[:, None]
         boxes = _shifted(boxes, offsets)
         keep = _suppress(boxes, scores, MIN_PROBABILITY[2], 0.7, of_smaller=True)
-        return [Detection(boxes[i], eyes[i]) for i in keep]
+        return [FaceBox(boxes[i], eyes[i]) for i in keep]
 
     def probability(self, crop: Pixels) -> float:
-        """The last network's belief that an RGB crop (48, 48, 3) shows a face."""
+        """Return the last network's probability that an RGB crop (48, 48, 3) shows a face."""
         return float(self._onet(crop[np.newaxis])[2][0])
 
     def _propose(self, rgb: Pixels, min_face_px: float) -> Floats:
@@ -71,7 +72,7 @@ class Mtcnn:
 
 
 def overlaps(box: Floats, boxes: Floats, *, of_smaller: bool = False) -> Floats:
-    """The area that `box` shares with each of `boxes`, over their union or over the smaller."""
+    """Return the area that `box` shares with each of `boxes`, over their union or the smaller."""
     sides = np.minimum(box[2:], boxes[:, 2:]) - np.maximum(box[:2], boxes[:, :2])
     shared = np.maximum(sides, 0).prod(axis=1)
     area, areas = _sizes(box).prod(), _sizes(boxes).prod(axis=1)
@@ -82,7 +83,7 @@ def overlaps(box: Floats, boxes: Floats, *, of_smaller: bool = False) -> Floats:
 def _suppress(
     boxes: Floats, scores: Floats, min_score: float, max_overlap: float, *, of_smaller: bool = False
 ) -> NDArray[np.intp]:
-    """Indices of the boxes that score enough and that no better box overlaps."""
+    """Return the indices of the boxes that score enough and that no better box overlaps."""
     order = np.argsort(-scores, kind="stable")
     order = order[scores[order] >= min_score]
     keep: list[int] = []
@@ -110,9 +111,8 @@ def _crops(rgb: Pixels, boxes: Floats, size_px: int) -> Pixels:
     crops = []
     for left, top, right, bottom in boxes.tolist():
         side = max(round(right - left), 1)
-        patch = cv2.getRectSubPix(
-            rgb, (side, side), ((left + right - 1) / 2, (top + bottom - 1) / 2)
-        )
+        centre = (left + right - 1) / 2, (top + bottom - 1) / 2
+        patch = cv2.getRectSubPix(rgb, (side, side), centre)
         crops.append(_resized(np.asarray(patch, np.uint8), size_px, size_px))
     return np.stack(crops)
 

@@ -13,6 +13,6 @@ class QualityModel:
         self._session = runtime.on_cpu(folder)
 
     def __call__(self, face: Pixels) -> list[float]:
-        """From an aligned RGB face (48, 48, 3), the chance of each of LABELS."""
+        """Return the probability of each of `LABELS` for an aligned RGB face (48, 48, 3)."""
         chances: list[float] = self._session(face[None])[0][0].tolist()
         return chances

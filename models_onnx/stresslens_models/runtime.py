@@ -1,4 +1,4 @@
-"""How a graph runs, apart from what it means."""
+"""Runs ONNX graphs on the CPU or a GPU. Each model's wrapper knows what its graph means."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -18,7 +18,7 @@ from stresslens_models.folder import ModelError, ModelFolder
 
 
 class Session:
-    """A graph, run on the calling thread and `threads` - 1 others. Inputs keep its order."""
+    """Runs a graph on the calling thread and `threads` - 1 others. Inputs are in graph order."""
 
     def __init__(
         self,
@@ -54,9 +54,9 @@ class Session:
 class Runtime:
     device: Device = "cpu"
     engine_cache: Path = devices.ENGINE_CACHE
-    # Called after each run, with the model's name and the seconds that it took.
+    # This is called after each run, with the model's name and the seconds that it took.
     record: Callable[[str, float], None] = lambda model, seconds: None
-    # For each graph that could run on a GPU. Beside a decoder, a second thread only fights it.
+    # Threads for each graph that could run on a GPU. A second one only competes with a decoder.
     threads: int = 1
 
     @property
@@ -75,17 +75,15 @@ class Runtime:
         *,
         fp16: bool = False,
     ) -> Session:
-        """`longest` gives the most that the graph's free axes will hold."""
+        """Start a session on the device. `longest` returns the most that a free axis will hold."""
         if self.device == "cpu":
             return self._start(folder, file, devices.CPU, threads=self.threads)
         if self.device == "cuda":
             return self._start(folder, file, devices.CUDA)
         session = self.on_cpu(folder, file)
         # ONNX Runtime would reuse an engine of other weights, or of another release.
-        cache = (
-            self.engine_cache / f"{folder.manifest.name}-{folder.checksum[:16]}-{ort.__version__}"
-        )
-        with _locked(cache):
+        key = f"{folder.manifest.name}-{folder.checksum[:16]}-{ort.__version__}"
+        with _locked(cache := self.engine_cache / key):
             engine = devices.tensorrt(session.inputs, longest(session), cache, fp16=fp16)
             return self._start(folder, file, engine, devices.CUDA)
 
@@ -104,7 +102,7 @@ def providers() -> list[str]:
 
 
 def find_device(wanted: Device | None, trial: Path) -> Device:
-    """`wanted` if the `trial` graph starts on it. With no wish, CUDA if that does, else the CPU."""
+    """Return `wanted` if the `trial` graph starts on it. By default try CUDA, and then the CPU."""
     device = wanted or "cuda"
     try:
         if devices.NAMES[device] not in providers():
@@ -121,7 +119,7 @@ def find_device(wanted: Device | None, trial: Path) -> Device:
 
 @contextmanager
 def _locked(cache: Path) -> Iterator[None]:
-    """Processes that start together would otherwise read each other's half-written engines."""
+    """Lock the cache, or processes that start together would read half-written engines."""
     import fcntl  # Windows lacks it, and serves on the CPU or CUDA.
 
     try:

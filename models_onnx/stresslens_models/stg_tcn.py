@@ -1,4 +1,4 @@
-"""STG-TCN, as two graphs: one that steps through time, and one that judges a window's mean."""
+"""STG-TCN, as two graphs: one steps through time, and one classifies a window's mean vector."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,12 +24,12 @@ class StgTcnModel:
         self.no_past: Floats = np.zeros(self._steps.input_shapes[-1], np.float32)
 
     def step(
-        self, embeddings: Floats, points: Floats, slots: NDArray[np.intp], past: Floats
+        self, embeddings: Floats, points: Floats, slots: NDArray[np.intp], state: Floats
     ) -> tuple[Floats, Floats]:
-        """A vector for each step, in which frame `slots[step]` is seen, and the next `past`."""
-        vectors, past = self._steps(embeddings[None], points[None], slots[None], past)
-        return vectors[0], past
+        """Return a vector for each step, and the next state. Step i shows frame `slots[i]`."""
+        vectors, state = self._steps(embeddings[None], points[None], slots[None], state)
+        return vectors[0], state
 
     def judge(self, mean_vector: Floats) -> Floats:
-        """The probabilities of LABELS."""
+        """Return the probability of each of `LABELS`."""
         return np.asarray(self._window(mean_vector[None])[0][0])

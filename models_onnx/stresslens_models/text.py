@@ -1,4 +1,4 @@
-"""The text classifier, and the reading of text that its training shares."""
+"""The text classifier, with the cleaning and tokenising that its training shares."""
 
 import math
 import re
@@ -23,18 +23,10 @@ _STRETCHED = re.compile(r"(\D)\1{2,}")
 
 
 def clean(text: str) -> str:
-    """Plain quotes; no links, emoji or control characters; and "soooo" as "soo"."""
+    """Straighten quotes, drop links, emoji and control characters, and cut "soooo" to "soo"."""
     text = unicodedata.normalize("NFKC", text.translate(_QUOTES))
-    text = _LINK.sub(" ", "".join(map(_legible, text)))
+    text = _LINK.sub(" ", "".join(map(_clean_character, text)))
     return _STRETCHED.sub(r"\1\1", " ".join(text.split()))
-
-
-def _legible(character: str) -> str:
-    kind = unicodedata.category(character)
-    if kind == "Cf" or "\ufe00" <= character <= "\ufe0f":
-        return ""
-    # WordPiece would read a word with an emoji attached as one unknown token.
-    return " " if kind in ("So", "Sk") or kind[0] == "C" else character
 
 
 class Chunker:
@@ -50,7 +42,7 @@ class Chunker:
         self._tokenizer.encode_special_tokens = True
 
     def __call__(self, text: str) -> list[Tokens]:
-        """All of the text, in chunks of even length, each between its start and end tokens."""
+        """Tokenise all of the text, in chunks of even length with their start and end tokens."""
         start, *body, end = self._tokenizer.encode(clean(text)).ids
         parts = np.array_split(body, max(1, math.ceil(len(body) / CHUNK_TOKENS)))
         return [np.array([start, *part, end], np.int64) for part in parts]
@@ -64,13 +56,21 @@ class TextModel:
         self._bias, self._weight = calibration.bias, calibration.weights[LOGIT]
         self._chunker = Chunker(folder.graph(TOKENIZER))
         self._session = runtime.on_cpu(folder)
-        # The English words that it knows, commonest first.
+        # These are the English words that the model knows, commonest first.
         self.words = folder.graph(WORDS).read_text(encoding="utf-8").split()
 
     def __call__(self, text: str) -> float:
-        """The chance that readers would call the writer stressed, averaged over the chunks."""
+        """Return the chance that readers would call the writer stressed, averaged over chunks."""
         chunks = self._chunker(text)
-        # One at a time: activations are quantised over a whole input, so a batch would let one
-        # chunk change another's score.
+        # Chunks run one at a time: activations are quantised over a whole input, so a batch would
+        # let one chunk change another's score.
         logits = np.concatenate([self._session(chunk[None])[0] for chunk in chunks])
         return float(np.mean(0.5 + 0.5 * np.tanh((self._bias + self._weight * logits) / 2)))
+
+
+def _clean_character(character: str) -> str:
+    kind = unicodedata.category(character)
+    if kind == "Cf" or "\ufe00" <= character <= "\ufe0f":
+        return ""
+    # WordPiece would read a word with an emoji attached as one unknown token.
+    return " " if kind in ("So", "Sk") or kind[0] == "C" else character

@@ -1,1 +1,1 @@
-"""Finds, tracks and aligns the faces in those pictures."""
+"""Finds, tracks, identifies and aligns the faces in a recording's pictures."""

@@ -15,7 +15,7 @@ from stresslens_models.arrays import Floats, Pixels
 
 # Nearly all FERPlus faces are larger than this, so the emotion model has not learned below it.
 MIN_FACE_PX = 32
-# Of 255. It is held against the brightest parts, so that dark skin in fair light is far above it.
+# A face is too dark if its highlights are below this level of 255. Dark skin in fair light passes.
 MIN_HIGHLIGHT = 24
 THUMBNAIL_PX = 24
 
@@ -24,9 +24,9 @@ THUMBNAIL_PX = 24
 class Detection:
     frame: Frame
     landmarks: Landmarks
-    square: Square  # aligned
-    # The `shading` of a thumbnail. It is enough to notice a change, but not to tell people apart.
-    pattern: Floats
+    square: Square  # the aligned square
+    # A tiny band-passed image, which is enough to notice a change but not to tell people apart.
+    thumbnail: Floats
     fault: DetectionProblem | None
 
     @classmethod
@@ -39,17 +39,18 @@ class Detection:
             fault = "face_too_small"
         elif is_dark(grey):
             fault = "too_dark"
-        return cls(frame, landmarks, square, shading(grey).ravel(), fault)
+        return cls(frame, landmarks, square, standardised(band_pass(grey, 0.7, 3)).ravel(), fault)
 
 
 def is_dark(grey: Pixels) -> bool:
     return bool(np.count_nonzero(grey >= MIN_HIGHLIGHT) < 0.02 * grey.size)
 
 
-def shading(grey: Pixels) -> Floats:
-    """A face's light and shade without its lighting, `standardised`."""
+def band_pass(grey: Pixels, fine_px: float, coarse_px: float) -> Floats:
+    """Keep the detail between two scales, which removes both the lighting and the noise."""
     shade = np.log(grey + np.float32(8))
-    return standardised(cv2.GaussianBlur(shade, (0, 0), 0.7) - cv2.GaussianBlur(shade, (0, 0), 3))
+    fine, coarse = (cv2.GaussianBlur(shade, (0, 0), sigma) for sigma in (fine_px, coarse_px))
+    return np.asarray(fine - coarse, np.float32)
 
 
 def standardised(values: NDArray[Any]) -> Floats:

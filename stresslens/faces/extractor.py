@@ -1,4 +1,4 @@
-"""What one frame gives the scorers: each person's aligned face, or why there is none."""
+"""Gives the scorers each person's aligned face in a frame, or the reason why there is none."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -21,31 +21,27 @@ class AlignedFace:
     colour: Pixels
     points: Floats
     pose: Pose = (0, 0, 0)
-    quality: float = 1.0  # how much it counts, above 0
+    quality: float = 1.0  # the face's weight in a score, above 0 and up to 1
 
     @classmethod
     def of(cls, face: Detection, picture: Picture, size_px: int) -> Self:
-        points = aligned_points(face.landmarks.mesh, face.square)
-        return cls(
-            _box(face, picture),
-            aligned_face(picture, face.square, size_px),
-            aligned_colour(picture, face.square),
-            points,
-            pose_of(points, face.square.angle_rad),
-        )
+        square = face.square
+        points = aligned_points(face.landmarks.mesh, square)
+        crop, colour = aligned_face(picture, square, size_px), aligned_colour(picture, square)
+        return cls(_box(face, picture), crop, colour, points, pose_of(points, square.angle_rad))
 
 
 @dataclass(frozen=True)
 class UnusableFace:
-    """Someone who is in view, and cannot be scored."""
+    """A face that is in view but cannot be scored."""
 
     box: Box
-    absence: NoFaceReason
+    reason: NoFaceReason
 
 
 @dataclass(frozen=True)
 class Observation:
-    """One person, in one frame."""
+    """One person's face in one frame, or the reason why it cannot be scored."""
 
     t_s: float
     seen: AlignedFace | NoFaceReason
@@ -55,16 +51,16 @@ class Observation:
 class FrameFaces:
     t_s: float
     people: dict[int, AlignedFace | UnusableFace]
-    absence: NoFaceReason  # of whoever is not in it
+    absence: NoFaceReason  # the reason that is given for anyone who is not in `people`
 
     def of(self, person: int) -> Observation:
         seen = self.people.get(person, self.absence)
-        return Observation(self.t_s, seen.absence if isinstance(seen, UnusableFace) else seen)
+        return Observation(self.t_s, seen.reason if isinstance(seen, UnusableFace) else seen)
 
 
 @dataclass(frozen=True)
 class FaceExtractor:
-    """For one recording."""
+    """Turns frames into aligned faces. It tracks people, so each recording needs its own."""
 
     tracker: Tracker
     quality: QualityModel
@@ -77,8 +73,8 @@ class FaceExtractor:
         if people:
             return FrameFaces(frame.t_s, people, "other_face")
         if unidentified := self.tracker.unidentified:
-            first = unidentified[0]
-            return FrameFaces(frame.t_s, people, first.face.fault or first.flaw or "other_face")
+            reason = unidentified[0].face.fault or unidentified[0].quality_problem or "other_face"
+            return FrameFaces(frame.t_s, people, reason)
         thumbnail = picture.grey(scaling(picture.size[0] / 32, picture.size[1] / 32), (32, 32))
         return FrameFaces(frame.t_s, people, "too_dark" if is_dark(thumbnail) else "no_face")
 

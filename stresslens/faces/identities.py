@@ -1,27 +1,27 @@
-"""Deciding who each followed face is: someone who was seen before, or a new person."""
+"""Decides who each tracked face is: someone who was seen before, or a new person."""
 
 import math
 from dataclasses import dataclass, field
 from itertools import count
 
 from stresslens.faces.alignment import Square
-from stresslens.faces.appearance import REPEATED, UNCLEAR_ALLOWANCE, CutDetector, Gallery, View
+from stresslens.faces.appearance import REDUNDANT, UNCLEAR_ALLOWANCE, CutDetector, FaceView, Gallery
 from stresslens.faces.detection import Detection
 from stresslens.schema import QualityProblem
 from stresslens_models.appearance import AppearanceModel
 from stresslens_models.quality import QualityModel
 
-# The bound on `View.similarity` when one person is out of view. About 3 in 100 pairs of people who
-# were photographed together pass it. Each further person is another chance of a false match, so the
-# bound rises with the logarithm of their number, up to the second figure.
+# A face must be this similar to match when one person is out of view. About 3 in 100 pairs of
+# people photographed together pass it. Each further absent person is another chance of a false
+# match, so the threshold rises with the logarithm of their number, up to the second figure.
 SAME_PERSON, SAME_AMONG_MANY = 0.53, 0.58
-RISE = 0.015
-# A face that misses the bound by less than this is watched for a while before it is a new person.
-DOUBTFUL = 0.1
+THRESHOLD_RISE = 0.015
+# A face that misses the threshold by less than this waits a while before it becomes a new person.
+DOUBTFUL_MARGIN = 0.1
 # Above this, no further view needs to be compared.
 CERTAIN = 0.7
-# How long a doubtful face is watched: if it is clear, if it is not, and if it cannot be scored.
-WATCH_CLEAR_S, WATCH_UNCLEAR_S, WATCH_FLAWED_S = 0.5, 1.0, 2.0
+# A doubtful face waits this long if it is clear, if it is not, and if it cannot be scored.
+WAIT_CLEAR_S, WAIT_UNCLEAR_S, WAIT_UNUSABLE_S = 0.5, 1.0, 2.0
 RETRY_S = 0.15
 # If frames come more slowly than this, waiting for the next would lose too much.
 MAX_WAIT_S = 1.1
@@ -33,20 +33,21 @@ PLACE_KEPT_S = 5.0
 HIDDEN_ALLOWANCE = 0.2
 MIN_SPEED = 0.25  # face widths a second
 VELOCITY_SMOOTHING_S = 0.5
-BESIDE = 1.6  # face widths
+NEIGHBOUR_WITHIN = 1.6  # face widths
 ADD_VIEW_EVERY_S, REPLACE_VIEW_EVERY_S = 0.3, 2.0
 # Within this many face widths of someone else, a view takes in a part of them. It is then kept only
 # if it is this much more like its own person.
 OVERLAP = 1.15
-MIXED_MARGIN = 0.3
-# A face in a single frame that lasts less than this is a false find, or as good as one.
-GLIMPSE_S = 0.5
+OVERLAP_MARGIN = 0.3
+# A face that is seen in a single frame, for less than this, is treated as a false detection.
+MIN_SINGLE_FRAME_S = 0.5
 # This bounds the memory of a recording or stream.
 MAX_PEOPLE = 200
 
 
-def is_glimpse(frames: int, seen_s: float) -> bool:
-    return frames == 1 and round(seen_s, 3) < GLIMPSE_S
+def is_spurious(frames: int, seen_s: float) -> bool:
+    """Whether to forget a person. Tracking and scoring run apart, so each of them asks this."""
+    return frames == 1 and round(seen_s, 3) < MIN_SINGLE_FRAME_S
 
 
 @dataclass(eq=False)
@@ -57,11 +58,11 @@ class Track:
     started_s: float
     person: int | None = None
     tried_s: float = -math.inf
-    flaw: QualityProblem | None = None  # at the last try to identify it
-    beside: frozenset[int] = frozenset()  # the people who are right beside it
-    # It became a new person while it was not clear, and is compared again once it is.
+    quality_problem: QualityProblem | None = None  # as of the last try to identify it
+    neighbours: frozenset[int] = frozenset()  # the people who are right beside this face
+    # True if it became a new person while it was unclear. It is compared again once it is clear.
     provisional: bool = False
-    cut: CutDetector = field(default_factory=CutDetector)
+    detect_cut: CutDetector = field(default_factory=CutDetector)
 
 
 @dataclass
@@ -72,7 +73,7 @@ class _Person:
     view_added_s: float
     frames: int = 0
     velocity: complex = 0  # pixels a second
-    beside: frozenset[int] = frozenset()
+    neighbours: frozenset[int] = frozenset()
 
 
 class Identities:
@@ -90,18 +91,18 @@ class Identities:
     def full(self) -> bool:
         return len(self._people) == MAX_PEOPLE
 
-    def whose(self, tracks: tuple[Track, Track]) -> Track:
-        """Of two tracks that have ended up on one face, the one whose person it is."""
+    def rightful_track(self, tracks: tuple[Track, Track]) -> Track:
+        """Of two tracks that have ended up on one face, return the one whose person it shows."""
         views = [self._view(track.face) for track in tracks]
 
-        def fit(track: Track) -> float:
+        def total_similarity(track: Track) -> float:
             if track.person is None:
                 return -math.inf
             return sum(self._people[track.person].gallery.similarity(view) for view in views)
 
-        return max(tracks, key=fit)
+        return max(tracks, key=total_similarity)
 
-    def continues(self, track: Track, face: Detection) -> bool:
+    def is_same_person(self, track: Track, face: Detection) -> bool:
         """Whether `face` still shows the track's person, after a sudden change in its look."""
         view = self._view(face)
         if track.person is not None:
@@ -110,28 +111,24 @@ class Identities:
                 return True
         return view.similarity(self._view(track.face)) >= SAME_AMONG_MANY
 
-    def _view(self, face: Detection) -> View:
-        return View(face, self._appearance, self._quality)
-
     def update(self, tracks: list[Track], t_s: float, gap_s: float) -> None:
         """Identify the tracks that need it. `gap_s` is the time since the frame before."""
         for track in tracks:
-            centre, reach = track.face.square.centre, BESIDE * track.face.square.side
+            centre, reach = track.face.square.centre, NEIGHBOUR_WITHIN * track.face.square.side
             near = (each.person for each in tracks if abs(each.face.square.centre - centre) < reach)
-            track.beside = frozenset(each for each in near if each is not None) - {track.person}
-        due = [
-            each
-            for each in tracks
-            if (each.person is None or each.provisional) and t_s - each.tried_s >= RETRY_S
-        ]
-        if due:
+            track.neighbours = frozenset(each for each in near if each is not None) - {track.person}
+        unsettled = (each for each in tracks if each.person is None or each.provisional)
+        if due := [each for each in unsettled if t_s - each.tried_s >= RETRY_S]:
             self._identify(due, self._absent(tracks), t_s, gap_s)
         for track in tracks:
             if track.person is not None:
-                self._remember(self._people[track.person], track)
+                self._update_person(self._people[track.person], track)
         for number, person in self._absent(tracks).items():
-            if is_glimpse(person.frames, t_s - person.last_seen_s):
+            if is_spurious(person.frames, t_s - person.last_seen_s):
                 del self._people[number]
+
+    def _view(self, face: Detection) -> FaceView:
+        return FaceView(face, self._appearance, self._quality)
 
     def _absent(self, tracks: list[Track]) -> dict[int, _Person]:
         in_view = {track.person for track in tracks}
@@ -140,75 +137,75 @@ class Identities:
     def _identify(
         self, tracks: list[Track], absent: dict[int, _Person], t_s: float, gap_s: float
     ) -> None:
+        """Match tracks to absent people, best match first. The rest wait or become new people."""
         views = {track: self._view(track.face) for track in tracks}
-        bound = min(SAME_PERSON + RISE * math.log(len(absent) or 1), SAME_AMONG_MANY)
-        claims, watched = [], set()
+        threshold = min(SAME_PERSON + THRESHOLD_RISE * math.log(len(absent) or 1), SAME_AMONG_MANY)
+        candidates, waiting = [], set()
         for track, view in views.items():
-            track.tried_s, track.flaw = t_s, view.flaw
+            track.tried_s, track.quality_problem = t_s, view.quality_problem
             if track.provisional and not view.clear:
                 continue
             track.provisional = False
-            watch_s = WATCH_CLEAR_S if view.clear else WATCH_UNCLEAR_S
-            may_wait = gap_s <= MAX_WAIT_S and t_s - track.started_s < (
-                WATCH_FLAWED_S if view.flaw else watch_s
-            )
+            wait_s = WAIT_CLEAR_S if view.clear else WAIT_UNCLEAR_S
+            wait_s = WAIT_UNUSABLE_S if view.quality_problem else wait_s
+            may_wait = gap_s <= MAX_WAIT_S and t_s - track.started_s < wait_s
             # A face that cannot be scored loses nothing by waiting, so it gets no allowance yet.
-            least = bound + UNCLEAR_ALLOWANCE * bool(view.flaw and may_wait)
-            beside = track.beside if absent else ()
-            neighbours = [self._people[number].gallery.similarity(view) for number in beside]
+            required = threshold + UNCLEAR_ALLOWANCE * bool(view.quality_problem and may_wait)
+            neighbours = track.neighbours if absent else ()
+            to_neighbours = [self._people[each].gallery.similarity(view) for each in neighbours]
             for number, person in absent.items():
                 similarity, bonus = _match(track, view, person)
                 # Part of a neighbour's face may be all that was found.
-                like_neighbour = any(each >= similarity for each in neighbours)
-                if similarity >= least and not like_neighbour:
-                    claims.append((similarity + bonus, number, track))
-                elif may_wait and (not view.clear or similarity >= least - DOUBTFUL):
-                    watched.add(track)
+                like_neighbour = any(each >= similarity for each in to_neighbours)
+                if similarity >= required and not like_neighbour:
+                    candidates.append((similarity + bonus, number, track))
+                elif may_wait and (not view.clear or similarity >= required - DOUBTFUL_MARGIN):
+                    waiting.add(track)
         matched = set()
-        for _, number, track in sorted(claims, key=lambda claim: -claim[0]):
+        for _, number, track in sorted(candidates, key=lambda candidate: -candidate[0]):
             if track not in matched and number in absent:
                 track.person = number
                 matched.add(track)
                 del absent[number]
         for track in sorted(tracks, key=lambda each: -each.face.square.side):
-            if track.person is None and not (absent and track in watched) and not self.full:
+            if track.person is None and not (absent and track in waiting) and not self.full:
                 track.person = next(number for number in count() if number not in self._people)
                 track.provisional = bool(absent) and not views[track].clear
                 gallery = Gallery(views[track])
                 self._people[track.person] = _Person(gallery, track.face.square, t_s, t_s)
 
-    def _remember(self, person: _Person, track: Track) -> None:
+    def _update_person(self, person: _Person, track: Track) -> None:
         face, t_s = track.face, track.face.frame.t_s
         every_s = REPLACE_VIEW_EVERY_S if person.gallery.full else ADD_VIEW_EVERY_S
         due = not face.fault and t_s - person.view_added_s >= every_s
-        if due and person.gallery.best_correlation(face) < REPEATED:
+        if due and person.gallery.best_correlation(face) < REDUNDANT:
             view, person.view_added_s = self._view(face), t_s
             # A view that has a part of someone else in it would make the two look alike.
-            if not view.flaw and not self._mixed(view, person, track):
+            if not (view.quality_problem or self._shows_neighbour(view, person.gallery, track)):
                 person.gallery.add(view)
         if gap_s := t_s - person.last_seen_s:
             velocity = (face.square.centre - person.square.centre) / gap_s
             kept = math.exp(-gap_s / VELOCITY_SMOOTHING_S)
             person.velocity = kept * person.velocity + (1 - kept) * velocity
-        person.square, person.last_seen_s, person.beside = face.square, t_s, track.beside
+        person.square, person.last_seen_s, person.neighbours = face.square, t_s, track.neighbours
         person.frames += 1
 
-    def _mixed(self, view: View, person: _Person, track: Track) -> bool:
-        neighbours = (self._people[number] for number in track.beside)
+    def _shows_neighbour(self, view: FaceView, own: Gallery, track: Track) -> bool:
+        neighbours = (self._people[number] for number in track.neighbours)
         return any(
-            person.gallery.similarity(view, CERTAIN) < each.gallery.similarity(view) + MIXED_MARGIN
+            own.similarity(view, CERTAIN) < each.gallery.similarity(view) + OVERLAP_MARGIN
             for each in neighbours
             if each.square.apart(track.face.square) < OVERLAP
         )
 
 
-def _match(track: Track, view: View, person: _Person) -> tuple[float, float]:
-    """How alike a face and an absent person are, and the bonus for being in that person's place."""
+def _match(track: Track, view: FaceView, person: _Person) -> tuple[float, float]:
+    """Return how alike a face and an absent person are, and a bonus for being in their place."""
     similarity = person.gallery.similarity(view, CERTAIN)
     square, absent_s = track.face.square, track.face.frame.t_s - person.last_seen_s
     if absent_s >= PLACE_KEPT_S:
         return similarity, 0
-    hidden = bool(person.beside & track.beside) or _on_path(square, person, absent_s)
+    hidden = bool(person.neighbours & track.neighbours) or _on_path(square, person, absent_s)
     return similarity + HIDDEN_ALLOWANCE * hidden, PLACE_BONUS * (square.apart(person.square) < 1)
 
 

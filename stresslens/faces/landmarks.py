@@ -1,4 +1,4 @@
-"""Fitting the face mesh to a face whose place is roughly known."""
+"""Fits the face mesh to a face whose place is roughly known."""
 
 import math
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from stresslens.media.picture import Picture, Size
 from stresslens_models.arrays import Floats
 from stresslens_models.face_mesh import SIZE_PX, Landmarker
 
-# MediaPipe's own margin around the face, and its own presence threshold.
+# These are MediaPipe's own margin around the face, and its own presence threshold.
 MARGIN = 1.5
 MIN_PRESENCE = 0.5
 
@@ -27,7 +27,7 @@ class Landmarks:
 
     @property
     def bounds(self) -> Floats:
-        """Left, top, right, bottom."""
+        """The left, top, right and bottom edges of the mesh."""
         x, y = self.mesh[:, 0], self.mesh[:, 1]
         return np.array([x.min(), y.min(), x.max(), y.max()])
 
@@ -37,7 +37,7 @@ class Landmarks:
 
     @cached_property
     def search_square(self) -> Square:
-        """Where to look for this face next."""
+        """The square in which to look for this face in the next frame."""
         angle = roll_rad(self.mesh)
         cos, sin = math.cos(angle), math.sin(angle)
         turn = np.array([[cos, sin], [-sin, cos]], np.float32)
@@ -57,5 +57,5 @@ def fit(model: Landmarker, picture: Picture, square: Square) -> Landmarks:
 
 
 def acquire(model: Landmarker, picture: Picture, guess: Square) -> Landmarks:
-    """Fit a face that was not being followed: the first fit only centres the second."""
+    """Fit a face that was not being tracked. The first fit only centres the second."""
     return fit(model, picture, fit(model, picture, guess).search_square)

@@ -1,4 +1,4 @@
-"""Telling a live face from a still picture, such as a poster or a profile photo.
+"""Tells a live face from a still picture, such as a poster or a profile photo.
 
 A picture may move, as when the camera is hand-held, but only as a whole. A live face also changes
 in ways that no shift, turn or zoom explains. This is no guard against someone who means to deceive.
@@ -12,12 +12,13 @@ import cv2
 import numpy as np
 
 from stresslens.faces.alignment import DETAIL_PX
+from stresslens.faces.detection import band_pass
 from stresslens.faces.extractor import AlignedFace, UnusableFace
 from stresslens_models.arrays import Floats
 
 CHECK_EVERY_S = 0.3
-# Each check looks back this many checks, and twice as many. A face has changed if it is unlike
-# both, as a picture that someone walked past is like itself again afterwards.
+# Each check compares the face with the one this many checks ago, and twice as many. It must differ
+# from both, because a picture that someone walked past looks the same again afterwards.
 LOOK_BACK = 4
 # Noise and compression change a small face more, so a change must pass NOISE + NOISE_PX / the
 # face's size. Photos that were filmed by a shaking camera, shaded or partly covered passed it in up
@@ -36,8 +37,8 @@ HALVES = np.s_[8:44, 9:25], np.s_[8:44, 23:39]
 Y, X = np.mgrid[:DETAIL_PX, :DETAIL_PX].astype(np.float32) / DETAIL_PX - 0.5
 
 
-class _Checks:
-    """How often one way of looking at a face has shown a change."""
+class ChangeCounter:
+    """Counts how often a face's crop, or its box, has changed when it was checked."""
 
     def __init__(self) -> None:
         self._past: deque[Floats] = deque(maxlen=2 * LOOK_BACK)
@@ -57,9 +58,9 @@ class _Checks:
         settled = self._changes >= SETTLED_CHANGES and self.live
         return not settled and round(t_s - self._last_s, 3) >= CHECK_EVERY_S
 
-    def add(self, t_s: float, now: Floats, unlike_now: Callable[[Floats], bool]) -> None:
+    def add(self, t_s: float, now: Floats, differs: Callable[[Floats], bool]) -> None:
         if past := self._past:
-            self._changes += all(unlike_now(past[at]) for at in {0, max(len(past) - LOOK_BACK, 0)})
+            self._changes += all(differs(past[at]) for at in {0, max(len(past) - LOOK_BACK, 0)})
             self.count += 1
         else:
             self._first_s = t_s
@@ -68,10 +69,10 @@ class _Checks:
 
 
 class Liveness:
-    """One person's checks. At first a face is neither `live` nor `still`."""
+    """Decides whether one person is `live` or `still`. At first a face is neither."""
 
     def __init__(self) -> None:
-        self._of_crops, self._of_boxes = _Checks(), _Checks()
+        self._crops, self._boxes = ChangeCounter(), ChangeCounter()
 
     @property
     def live(self) -> bool:
@@ -82,36 +83,33 @@ class Liveness:
         return self._best.spans(STILL_AFTER_S) and not self.live
 
     @property
-    def _best(self) -> _Checks:
+    def _best(self) -> ChangeCounter:
         """Crops tell more than boxes do, unless there are hardly any."""
-        few = self._of_crops.count < min(LOOK_BACK, self._of_boxes.count)
-        return self._of_boxes if few else self._of_crops
+        few = self._crops.count < min(LOOK_BACK, self._boxes.count)
+        return self._boxes if few else self._crops
 
     def add(self, t_s: float, face: AlignedFace | UnusableFace) -> None:
         size_px = max(*face.box[2:], 1)
         if isinstance(face, UnusableFace):
-            if self._of_boxes.due(t_s):
+            if self._boxes.due(t_s):
                 box, least_px = np.array(face.box, np.float32), BOX_MOVED * size_px
-                self._of_boxes.add(t_s, box, lambda old: bool(np.abs(box - old).max() > least_px))
-        elif self._of_crops.due(t_s):
-            shade = np.log(cv2.cvtColor(face.colour, cv2.COLOR_RGB2GRAY) + np.float32(8))
-            detail = cv2.GaussianBlur(shade, (0, 0), 1) - cv2.GaussianBlur(shade, (0, 0), 2.5)
-            now, noise = np.asarray(detail, np.float32), NOISE + NOISE_PX / size_px
-            self._of_crops.add(t_s, now, lambda old: _change(old, now) > noise)
+                self._boxes.add(t_s, box, lambda old: bool(np.abs(box - old).max() > least_px))
+        elif self._crops.due(t_s):
+            grey = np.asarray(cv2.cvtColor(face.colour, cv2.COLOR_RGB2GRAY), np.uint8)
+            now, noise = band_pass(grey, 1, 2.5), NOISE + NOISE_PX / size_px
+            self._crops.add(t_s, now, lambda old: _change(old, now) > noise)
 
 
 def _change(before: Floats, after: Floats) -> float:
-    """The difference that is left once small movements, contrast and sharpness are fitted away."""
+    """Return the difference left once small movements, contrast and sharpness are fitted away."""
     mean = (before + after) / 2
     down, across = np.gradient(mean)
     movements = [slope * place for slope in (across, down) for place in (1, X, Y)]
     causes = np.stack([*movements, mean, np.ones_like(mean), cv2.Laplacian(mean, -1)], axis=-1)
     changes = []
     for half in HALVES:
-        fitted, difference = (
-            causes[half].reshape(-1, causes.shape[-1]),
-            (after - before)[half].ravel(),
-        )
-        left = difference - fitted @ np.linalg.lstsq(fitted, difference)[0]
-        changes.append(float(left.std() / (mean[half].std() + 1e-6)))
+        fitted = causes[half].reshape(-1, causes.shape[-1])
+        difference = (after - before)[half].ravel()
+        residual = difference - fitted @ np.linalg.lstsq(fitted, difference)[0]
+        changes.append(float(residual.std() / (mean[half].std() + 1e-6)))
     return min(changes)

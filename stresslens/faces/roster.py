@@ -1,10 +1,10 @@
-"""Who has been in view, for how long, and who of them is the main person."""
+"""Counts how long each person has been in view, and chooses the main person."""
 
 import math
 from dataclasses import dataclass, field
 
 from stresslens.faces.extractor import FrameFaces
-from stresslens.faces.identities import is_glimpse
+from stresslens.faces.identities import is_spurious
 from stresslens.faces.liveness import Liveness
 from stresslens.schema import Box
 
@@ -14,10 +14,10 @@ MARGIN = 1.1
 # Time beside a larger face counts by the ratio of their sizes to this power, so a bystander does
 # not become the main person just by staying while the other steps out.
 BYSTANDER_POWER = 4
-# For the main person of the moment: the margin, and the time constant with which the past fades.
+# In a live view, a rival must lead by SWITCH_MARGIN, and past prominence decays over DECAY_S.
 SWITCH_MARGIN = 1.3
-FADING_S = 5.0
-# They stay the main person while they are out of view for this long, unless someone new appears.
+DECAY_S = 5.0
+# The main person of a live view may be out of view for this long, unless someone new appears.
 GRACE_S = 1.0
 
 
@@ -44,58 +44,58 @@ class Roster:
         self._last_s = 0.0
         self._in_view: tuple[int, ...] = ()
 
-    def add(self, scene: FrameFaces) -> list[int]:
-        """Return the people who turn out to have been only a glimpse, and are forgotten."""
-        self._hold(scene.t_s)
-        forgotten = self._forget([each for each in self._in_view if each not in scene.people])
-        self._in_view, self._frames = tuple(scene.people), self._frames + 1
-        for person, face in scene.people.items():
+    def add(self, frame: FrameFaces) -> list[int]:
+        """Count a frame, and return the people who proved to be false detections, now dropped."""
+        self._count_time_until(frame.t_s)
+        forgotten = self._forget([each for each in self._in_view if each not in frame.people])
+        self._in_view, self._frames = tuple(frame.people), self._frames + 1
+        for person, face in frame.people.items():
             if not (presence := self.people.get(person)):
-                presence = self.people[person] = Presence(face.box, scene.t_s, scene.t_s)
-            presence.recent_prominence *= math.exp((presence.last_s - scene.t_s) / FADING_S)
-            presence.last_s, presence.size_px = scene.t_s, math.sqrt(face.box[2] * face.box[3])
+                presence = self.people[person] = Presence(face.box, frame.t_s, frame.t_s)
+            presence.recent_prominence *= math.exp((presence.last_s - frame.t_s) / DECAY_S)
+            presence.last_s, presence.size_px = frame.t_s, math.sqrt(face.box[2] * face.box[3])
             presence.frames += 1
-            presence.liveness.add(scene.t_s, face)
+            presence.liveness.add(frame.t_s, face)
         return forgotten
 
     def finish(self, end_s: float) -> list[int]:
-        """The last frame lasts until `end_s`. This returns what `add` does."""
-        self._hold(end_s)
+        """Count the last frame until `end_s`, and return the people who are dropped, like `add`."""
+        self._count_time_until(end_s)
         # A photo's people have only the one frame.
         return self._forget(list(self._in_view)) if self._frames > 1 else []
 
     @property
     def main(self) -> int:
         """The most prominent person, or 0 if there is nobody. A live face beats a still one."""
-        people = {person: self.people[person].prominence for person in self._contenders()}
+        people = {person: self.people[person].prominence for person in self._candidates()}
         most = max(people.values(), default=0)
         return next((person for person in people if MARGIN * people[person] >= most), 0)
 
-    def main_now(self, before: int | None) -> int | None:
-        """Choose whom a live view shows now. `before` is whom it showed at the previous frame."""
-        contenders = self._contenders()
-        in_view = {each: self.people[each] for each in contenders if each in self._in_view}
+    def main_now(self, previous: int | None) -> int | None:
+        """Choose whom a live view shows now. `previous` is whom it showed at the previous frame."""
+        candidates = self._candidates()
+        in_view = {each: self.people[each] for each in candidates if each in self._in_view}
         best = max(in_view, key=lambda each: in_view[each].recent_prominence, default=None)
-        if before is None or before not in contenders:
-            return self.main if best is None and contenders else best
+        if previous is None or previous not in candidates:
+            return self.main if best is None and candidates else best
         if best is None:
-            return before
-        holder, rival = self.people[before], in_view[best]
-        if before in in_view:
-            stays = rival.recent_prominence <= SWITCH_MARGIN * holder.recent_prominence
+            return previous
+        current, rival = self.people[previous], in_view[best]
+        if previous in in_view:
+            stays = rival.recent_prominence <= SWITCH_MARGIN * current.recent_prominence
         else:
-            stays = self._last_s - holder.last_s < GRACE_S and rival.first_s <= holder.last_s
-        return before if stays else best
+            stays = self._last_s - current.last_s < GRACE_S and rival.first_s <= current.last_s
+        return previous if stays else best
 
-    def _contenders(self) -> list[int]:
-        """Everyone in order of appearance, but without the still faces if any is live."""
+    def _candidates(self) -> list[int]:
+        """List everyone in order of appearance, but without the still faces if any is live."""
         any_live = any(each.liveness.live for each in self.people.values())
         return [n for n, each in self.people.items() if not (any_live and each.liveness.still)]
 
-    def _hold(self, end_s: float) -> None:
+    def _count_time_until(self, end_s: float) -> None:
         held_s = min(max(end_s - self._last_s, 0), self._max_held_s)
         self._last_s = end_s
-        rivals = set(self._contenders()).intersection(self._in_view)
+        rivals = set(self._candidates()).intersection(self._in_view)
         largest_px = max((self.people[person].size_px for person in rivals), default=0)
         for person in self._in_view:
             presence = self.people[person]
@@ -106,7 +106,7 @@ class Roster:
 
     def _forget(self, gone: list[int]) -> list[int]:
         people = self.people
-        glimpses = [each for each in gone if is_glimpse(people[each].frames, people[each].seen_s)]
-        for person in glimpses:
+        spurious = [each for each in gone if is_spurious(people[each].frames, people[each].seen_s)]
+        for person in spurious:
             del people[person]
-        return glimpses
+        return spurious

@@ -1,4 +1,4 @@
-"""From the Y'CbCr that video stores to the full-range sRGB that the models learned on."""
+"""Converts the Y'CbCr that video stores to the full-range sRGB that the models were trained on."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,16 +9,16 @@ import numpy as np
 
 from stresslens_models.arrays import Floats, Pixels
 
-# Code points of ITU-T H.273, which FFmpeg uses too, and each matrix's weights of red and blue.
+# These are the code points of ITU-T H.273, which FFmpeg uses too, for matrices and HDR curves.
 BT601, BT709, BT2020 = 6, 1, 9
-LUMA_WEIGHTS = {BT601: (0.299, 0.114), BT709: (0.2126, 0.0722), BT2020: (0.2627, 0.0593)}
 PQ, HLG = 16, 18
-# ITU-R BT.2408 puts diffuse white here in HDR video.
+RED_BLUE_WEIGHTS = {BT601: (0.299, 0.114), BT709: (0.2126, 0.0722), BT2020: (0.2627, 0.0593)}
+# ITU-R BT.2408 puts diffuse white at this brightness in HDR video.
 WHITE_NITS = 203
 
 
 @dataclass(frozen=True)
-class Colours:
+class ColourConverter:
     matrix: Floats  # (3, 4): from Y', Cb, Cr and 1 to R'G'B'
     grey_table: Pixels  # (256,): from Y' to grey
     tone_table: Pixels | None  # (256,): from an HDR signal to an SDR one
@@ -28,16 +28,17 @@ class Colours:
         return np.asarray(cv2.LUT(luma, self.grey_table), np.uint8)
 
     def rgb(self, planes: list[Pixels]) -> Pixels:
-        rgb = cv2.transform(cv2.merge(planes), self.matrix)
-        toned = np.asarray(
-            rgb if self.tone_table is None else cv2.LUT(rgb, self.tone_table), np.uint8
-        )
-        return self.to_srgb(toned) if self.to_srgb else toned
+        rgb = np.asarray(cv2.transform(cv2.merge(planes), self.matrix), np.uint8)
+        if self.tone_table is not None:
+            rgb = np.asarray(cv2.LUT(rgb, self.tone_table), np.uint8)
+        return self.to_srgb(rgb) if self.to_srgb else rgb
 
 
 @cache
-def colours(matrix: int = BT601, *, full_range: bool = True, transfer: int = 0) -> Colours:
-    red, blue = LUMA_WEIGHTS.get(matrix, LUMA_WEIGHTS[BT601])
+def converter_for(
+    matrix: int = BT601, full_range: bool = True, transfer: int = 0
+) -> ColourConverter:
+    red, blue = RED_BLUE_WEIGHTS.get(matrix, RED_BLUE_WEIGHTS[BT601])
     luma = np.array([red, 1 - red - blue, blue])
     from_rgb = np.array(
         [luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)]
@@ -48,11 +49,11 @@ def colours(matrix: int = BT601, *, full_range: bool = True, transfer: int = 0) 
     levels = np.clip(np.rint((np.arange(256) - black) * 255 / luma_span), 0, 255).astype(np.uint8)
     tone = _tone_table(transfer) if transfer in (PQ, HLG) else None
     grey = levels if tone is None else tone[levels]
-    return Colours(np.column_stack([to_rgb, offset]).astype(np.float32), grey, tone)
+    return ColourConverter(np.column_stack([to_rgb, offset]).astype(np.float32), grey, tone)
 
 
 def _tone_table(transfer: int) -> Pixels:
-    """ITU-R BT.2100's curves, then a soft shoulder that keeps highlights from clipping."""
+    """Map HDR to SDR with the curves of ITU-R BT.2100, compressing highlights so none clips."""
     signal = np.linspace(0, 1, 256)
     if transfer == PQ:
         root = signal ** (1 / 78.84375)

@@ -1,16 +1,14 @@
-"""Opening an untrusted video file, judged by its content alone.
+"""Opens an untrusted video file, judging it by its content alone.
 
-Finding where joined MPEG-TS files change their video's stream id or codec.
-
-PyAV knows only the streams and codecs that it met while opening a file, so each such stretch has to
-be opened by itself. The tables are those of ISO/IEC 13818-1, section 2.4.4.
+MPEG-TS files that were joined end to end may change their video's stream id or codec. PyAV knows
+only the streams and codecs that it met while opening a file, so we split such a file into segments
+and open each one. The tables that reveal a change are those of ISO/IEC 13818-1, section 2.4.4.
 """
 
 import io
 import re
 import zlib
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
@@ -20,12 +18,13 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from stresslens.errors import NoSuchTrack, NotAVideo, is_system_fault
+from stresslens.media.demux import Demuxer
 
 VIDEO_FORMATS = (
     *("mov", "matroska", "avi", "flv", "mpegts", "mpeg", "asf", "ogg", "mxf", "dv"),
     *("gif", "ivf", "yuv4mpegpipe", "h264", "hevc", "mjpeg", "m4v", "mpegvideo"),
 )
-# Opened only to tell the user that they hold no picture.
+# These are opened only so that we can tell the user that they hold no picture.
 SOUND_FORMATS = ("mp3", "wav", "flac", "aac", "aiff")
 # Playlists and concat scripts would have FFmpeg open other files or addresses. Neither their
 # formats nor any protocol is allowed: the one file comes in as a Python object.
@@ -33,20 +32,20 @@ OPTIONS = {
     "format_whitelist": ",".join(VIDEO_FORMATS + SOUND_FORMATS),
     "protocol_whitelist": "none",
 }
-# Raw, or as an IP camera sends it. Left to itself, FFmpeg takes the first for one photo, and the
-# second's last boundary for damage. Its raw reader steps over the text between the images.
+# This matches MJPEG, raw or as an IP camera sends it. Left to itself, FFmpeg takes the raw kind for
+# one photo, and a camera's last boundary for damage. Its raw MJPEG reader reads both, because it
+# steps over the text between the images.
 MJPEG = re.compile(rb"\xff\xd8\xff|\s*(--|HTTP/).*content-type: *image/jpeg", re.DOTALL | re.I)
 HEAD_BYTES = 1024
 
-
-@dataclass(frozen=True)
-class Segment:
-    """An open stretch of a file that one decoder can read, and the video track chosen in it."""
-
-    container: InputContainer
-    stream: av.VideoStream
-    track: int
-    tracks: int
+PAT = 0  # the id of the table of programs; the other tables each list one program's streams
+# These are the stream types of MPEG-1, MPEG-2, MPEG-4, H.264, HEVC, VVC and VC-1.
+VIDEO_TYPES = {0x01, 0x02, 0x10, 0x1B, 0x24, 0x33, 0xEA}
+PACKET_BYTES = 188
+CHUNK_BYTES = 4_000_000
+# This matches the header of a table that fits in one packet: length, number, version, "0 of 0".
+TABLE = re.compile(rb"\xb0(?<=\0[\0\2]\xb0)([\x09-\xb4])..[\xc1-\xff]\0\0", re.DOTALL)
+REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
 def check_track(track: int | None, tracks: int) -> None:
@@ -55,15 +54,12 @@ def check_track(track: int | None, tracks: int) -> None:
         raise NoSuchTrack(f"There is no video track {track}: the file has {known}.")
 
 
-def segments(path: Path, track: int | None = None) -> Generator[Segment]:
-    """Most files are one segment. With no `track`, FFmpeg chooses. Raises if there is no video."""
+def open_segments(path: Path, track: int | None = None) -> Generator[Demuxer]:
+    """Yield a demuxer for each segment; most files have one. With no `track`, FFmpeg chooses."""
     found, holds = False, "no picture"
-    for container in _containers(path):
-        streams = [
-            each
-            for each in container.streams.video
-            if Disposition.attached_pic not in each.disposition
-        ]
+    for container in _open_containers(path):
+        videos = container.streams.video
+        streams = [each for each in videos if Disposition.attached_pic not in each.disposition]
         if not streams:
             holds = "only sound" if container.streams.audio else holds
             continue
@@ -74,25 +70,37 @@ def segments(path: Path, track: int | None = None) -> Generator[Segment]:
             track = next((index for index, each in enumerate(streams) if each is best), 0)
         found = True
         # A later segment may have fewer tracks than the first.
-        yield Segment(container, streams[min(track, len(streams) - 1)], track, len(streams))
+        yield Demuxer(container, streams[min(track, len(streams) - 1)], track, len(streams))
     if not found:
         raise NotAVideo(f"The file is not a video: it holds {holds}.")
 
 
-def _containers(path: Path) -> Generator[InputContainer]:
+def find_joins(path: Path) -> list[int]:
+    """Return the byte offsets where the list of programs, or a program's video streams, change."""
+    joins = []
+    known: dict[bytes, object] = {}
+    for offset, table in _find_tables(path):
+        key, layout = (b"", table[8:-4]) if table[0] == PAT else (table[3:5], _video_streams(table))
+        if known.setdefault(key, layout) != layout:
+            joins.append(offset)
+            known = {key: layout}
+    return joins
+
+
+def _open_containers(path: Path) -> Generator[InputContainer]:
     with path.open("rb") as file:
         if not (head := file.read(HEAD_BYTES)):
             raise NotAVideo("The file is empty, so it is not a video.")
         size = file.seek(0, io.SEEK_END)
         with _open(_ByteRange(file, 0, size), "mjpeg" if MJPEG.match(head) else None) as whole:
-            changes = layout_changes(path) if whole.format.name == "mpegts" else []
-            if not changes:
+            joins = find_joins(path) if whole.format.name == "mpegts" else []
+            if not joins:
                 yield whole
                 return
-        for start, end in pairwise([0, *changes, size]):
+        for start, end in pairwise([0, *joins, size]):
             try:
                 container = _open(_ByteRange(file, start, end), "mpegts")
-            except NotAVideo:  # Less than a packet lies between two changes.
+            except NotAVideo:  # Less than a packet lies between two joins.
                 continue
             with container:
                 yield container
@@ -111,7 +119,7 @@ def _open(file: "_ByteRange", format_name: str | None) -> InputContainer:
 
 
 class _ByteRange:
-    """A part of a file, as a file. It has no name, from which FFmpeg would take hints."""
+    """A part of a file that reads like a whole one. It has no name that could mislead FFmpeg."""
 
     def __init__(self, file: BinaryIO, start: int, end: int) -> None:
         self._file = file
@@ -134,30 +142,8 @@ class _ByteRange:
         return self._position
 
 
-PAT, PMT = 0, 2  # the table of programs, and the table of one program's streams
-# MPEG-1, MPEG-2, MPEG-4, H.264, HEVC, VVC and VC-1.
-VIDEO_TYPES = {0x01, 0x02, 0x10, 0x1B, 0x24, 0x33, 0xEA}
-PACKET_BYTES = 188
-CHUNK_BYTES = 4_000_000
-# What follows the id of a table that fits in one packet: its length, number, version and "0 of 0".
-TABLE = re.compile(rb"\xb0(?<=\0[\0\2]\xb0)([\x09-\xb4])..[\xc1-\xff]\0\0", re.DOTALL)
-REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
-
-
-def layout_changes(path: Path) -> list[int]:
-    """The byte offsets at which the list of programs, or a program's video streams, change."""
-    changes = []
-    known: dict[bytes, object] = {}
-    for offset, table in _tables(path):
-        key, layout = (b"", table[8:-4]) if table[0] == PAT else (table[3:5], _videos(table))
-        if known.setdefault(key, layout) != layout:
-            changes.append(offset)
-            known = {key: layout}
-    return changes
-
-
-def _videos(table: bytes) -> set[bytes]:
-    """The type and the id of each video stream in a program's table."""
+def _video_streams(table: bytes) -> set[bytes]:
+    """Return the type and the id of each video stream in a program's table."""
     found, at = set(), 12 + (int.from_bytes(table[10:12]) & 0xFFF)
     while at + 5 <= len(table) - 4:
         if table[at] in VIDEO_TYPES:
@@ -166,8 +152,8 @@ def _videos(table: bytes) -> set[bytes]:
     return found
 
 
-def _tables(path: Path) -> Iterator[tuple[int, bytes]]:
-    """Each intact table, after its packet's offset. A join may be anywhere, so this searches."""
+def _find_tables(path: Path) -> Iterator[tuple[int, bytes]]:
+    """Yield each intact table with its packet's offset. A join may be at any byte, so we search."""
     with path.open("rb") as file:
         for start in range(0, path.stat().st_size, CHUNK_BYTES):
             file.seek(start)

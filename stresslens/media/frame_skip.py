@@ -1,50 +1,44 @@
-"""Dividing a recording's time into slots of 1/fps, each of which gets one frame analysed.
+"""Chooses which frames to analyse, and which need not even be decoded.
 
-Which frames need not be decoded: those that are not analysed, and that no other refers to.
+Time is divided into slots of 1/fps, and the first frame of each slot is analysed. A frame can be
+skipped if it is not analysed and no other frame refers to it.
 """
 
 import math
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import av
 from av.container import InputContainer
 
-from stresslens.media.picture import Picture
-
-# A frame's time, and a call that gives its picture. Only frames that are analysed pay for that.
-TimedPicture = tuple[float, Callable[[], Picture]]
-
 # Containers round timestamps, commonly to the millisecond.
 ROUNDING_S = 0.0015
+
+# Packets are out of order by at most this many frames.
+MAX_REORDERED_FRAMES = 16
 
 
 @dataclass(frozen=True)
 class FrameSlots:
     fps: float
 
-    def of(self, t_s: float) -> int:
+    def index(self, t_s: float) -> int:
         return math.floor((t_s + ROUNDING_S) * self.fps)
 
-    def held(self, from_s: float, to_s: float) -> bool:
+    def fills_slot(self, from_s: float, to_s: float) -> bool:
         """Whether a frame that is on screen between these times fills a whole later slot."""
         long_enough = to_s - from_s > 1 / self.fps + ROUNDING_S
-        return long_enough and self.of(to_s) > self.of(from_s) + 1
+        return long_enough and self.index(to_s) > self.index(from_s) + 1
 
-    def held_to_end(self, from_s: float, end_s: float, usual_length_s: float) -> bool:
-        """The same for the last frame, which may also fill the last, partial slot."""
-        lingers = end_s - from_s > 2 * usual_length_s + ROUNDING_S
-        reaches = self.of(end_s - 2 * ROUNDING_S) > self.of(from_s)
-        return self.held(from_s, end_s) or (lingers and reaches)
-
-
-# Packets are out of order by at most this many frames.
-DISORDER = 16
+    def last_fills_slot(self, from_s: float, end_s: float, frame_length_s: float) -> bool:
+        """Whether the last frame fills a later slot, counting the partial slot at the end too."""
+        lingers = end_s - from_s > 2 * frame_length_s + ROUNDING_S
+        reaches = self.index(end_s - 2 * ROUNDING_S) > self.index(from_s)
+        return self.fills_slot(from_s, end_s) or (lingers and reaches)
 
 
-def marks_spare_frames(container: InputContainer, decoder: av.VideoCodecContext) -> bool:
-    """Whether packets carry their frame's time, and a frame that is marked as spare truly is."""
+def supports_frame_skipping(container: InputContainer, decoder: av.VideoCodecContext) -> bool:
+    """Whether packets carry their frame's time, and non-reference frames are marked reliably."""
     if not container.format.name.startswith(("mov", "matroska")):
         return False
     if decoder.name != "hevc":
@@ -54,17 +48,17 @@ def marks_spare_frames(container: InputContainer, decoder: av.VideoCodecContext)
     return len(record) > 21 and record[0] == 1 and record[21] >> 3 & 7 == 1
 
 
-class Unwanted:
-    """Call it with each packet's time, in the order of decoding."""
+class FrameSkipper:
+    """Finds the frames that will not be analysed. Ask about every packet, in decoding order."""
 
     def __init__(self, slots: FrameSlots) -> None:
         self._slots = slots
-        self._recent_s: deque[float] = deque(maxlen=DISORDER)
+        self._recent_s: deque[float] = deque(maxlen=MAX_REORDERED_FRAMES)
 
-    def __call__(self, t_s: float) -> bool:
-        """Whether its slot is sure to go to an earlier frame, and it is sure not to be held."""
-        slot = self._slots.of(t_s)
-        taken = any(0 <= each < t_s and self._slots.of(each) == slot for each in self._recent_s)
-        followed = any(each > t_s and self._slots.of(each) <= slot + 1 for each in self._recent_s)
+    def can_skip(self, t_s: float) -> bool:
+        """Whether an earlier frame has this one's slot, and a later one soon replaces it."""
+        slots, slot = self._slots, self._slots.index(t_s)
+        taken = any(0 <= each < t_s and slots.index(each) == slot for each in self._recent_s)
+        followed = any(each > t_s and slots.index(each) <= slot + 1 for each in self._recent_s)
         self._recent_s.append(t_s)
         return taken and followed

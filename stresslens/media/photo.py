@@ -1,11 +1,10 @@
-"""Decoding a photo with Pillow, for files and for a stream's frames alike.
+"""Decodes a photo, whether it is a file or a stream's frame.
 
-Decoding an ordinary JPEG's pixels, once Pillow has read its header.
+Pillow reads every header, but FFmpeg decodes an ordinary JPEG, because it gives the planes as they
+are stored. Pillow enlarges and interleaves them, and with undoing that it takes 1.5 times as long
+on a webcam's frame, and 2.5 times on a 12-megapixel photo.
 
-FFmpeg gives the planes as they are stored. Pillow enlarges and interleaves them, and with undoing
-that it takes 1.5 times as long on a webcam's frame, and 2.5 times on a 12-megapixel photo.
-
-From a photo's ICC colour profile to sRGB. A profile that cannot be used is ignored.
+An ICC colour profile is converted to sRGB. A profile that cannot be used is ignored.
 """
 
 import io
@@ -23,14 +22,13 @@ from PIL import ExifTags, Image, ImageCms
 from PIL.JpegImagePlugin import JpegImageFile
 
 from stresslens.errors import StressLensError, TooManyPixels, is_system_fault
-from stresslens.media.display import UPRIGHT, Display, Turn
+from stresslens.media.display import UPRIGHT, Orientation, PictureBuilder
 from stresslens.media.picture import Picture
 from stresslens_models.arrays import Pixels
 
-# Room for a 108-megapixel phone photo.
+# This leaves room for a 108-megapixel phone photo.
 MAX_PHOTO_PIXELS = 120_000_000
-# By EXIF orientation.
-TURNS: dict[int, Turn] = {
+EXIF_ORIENTATIONS: dict[int, Orientation] = {
     2: (-1, 0, 0, 1),
     3: (-1, 0, 0, -1),
     4: (1, 0, 0, -1),
@@ -44,14 +42,25 @@ Image.MAX_IMAGE_PIXELS = MAX_PHOTO_PIXELS
 # Pillow warns of odd metadata, about which a user can do nothing.
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
+# These are the first channel's sampling factors, across and down, in 4:4:4, 4:2:2 and 4:2:0.
+LUMA_SAMPLINGS = ((1, 1), (2, 1), (2, 2))
+# FFmpeg counts a picture's pixels after padding its rows.
+PADDING_PX = 64
+# No JPEG is larger than this, so a clip that is appended to one need not be read.
+MAX_BYTES_PER_PIXEL, MAX_HEADER_BYTES = 8, 32_000_000
+
+# A profile that moves none of these colours by more than rounding does is a copy of sRGB.
+TEST_COLOURS = np.array([list(product((0, 40, 128, 200, 255), repeat=3))], np.uint8)
+ROUNDING_ERROR = 2
+
 
 class DamagedImage(Exception):
-    pass
+    """An image could not be opened or decoded."""
 
 
 @contextmanager
-def opened(file: BinaryIO, format_name: str, max_pixels: int) -> Iterator[Image.Image]:
-    """The image, not yet decoded. Any failure to open or decode it becomes `DamagedImage`."""
+def open_image(file: BinaryIO, format_name: str, max_pixels: int) -> Iterator[Image.Image]:
+    """Open the image without decoding it. A failure to open or decode it raises `DamagedImage`."""
     too_many = TooManyPixels(f"The picture may have at most {max_pixels:,} pixels.")
     if format_name == "HEIF":
         from pi_heif import register_heif_opener
@@ -72,35 +81,35 @@ def opened(file: BinaryIO, format_name: str, max_pixels: int) -> Iterator[Image.
         raise DamagedImage from error
 
 
-def picture_of(image: Image.Image, display: Display, *, lenient: bool = False) -> Picture:
+def decode_image(image: Image.Image, builder: PictureBuilder, *, lenient: bool = False) -> Picture:
     """Decode the image's current frame. A `lenient` decoder steps over damage in a JPEG."""
     profile = image.info.get("icc_profile")
     profile = profile if isinstance(profile, bytes) else None
-    if isinstance(image, JpegImageFile) and is_ordinary(image) and not lenient:
-        frame = decode_jpeg(image)
+    if isinstance(image, JpegImageFile) and _is_ordinary(image) and not lenient:
+        frame = _decode_jpeg(image)
     else:
         image.load()
-        frame = _as_frame(_opaque(_eight_bit(image)), profile)
+        frame = _to_video_frame(_opaque(_eight_bit(image)), profile)
         # HEIF names its HDR curve as video does.
         coding = image.info.get("nclx_profile", {})
         frame.color_trc = coding.get("transfer_characteristics", frame.color_trc)
-    planes, palette = display.planes_of(frame)
+    planes, converter = builder.planes_of(frame)
     # An RGB profile is applied to each crop, as a whole photo would take far longer.
-    if profile and palette.tone_table is None:
-        palette = replace(palette, to_srgb=rgb_conversion(profile))
-    # Only after loading, as Pillow turns a TIFF itself and then drops the tag.
-    return display.place(planes, palette, _turn(image))
+    if profile and converter.tone_table is None:
+        converter = replace(converter, to_srgb=_srgb_conversion(profile))
+    # The tag is read only after loading, as Pillow rotates a TIFF itself and then drops the tag.
+    return builder.from_planes(planes, converter, _exif_orientation(image))
 
 
-def _turn(image: Image.Image) -> Turn:
+def _exif_orientation(image: Image.Image) -> Orientation:
     try:
-        return TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), UPRIGHT)
-    except Exception:  # Damaged EXIF raises as many kinds, and leaves the picture whole.
+        return EXIF_ORIENTATIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1), UPRIGHT)
+    except Exception:  # Damaged EXIF raises errors of many kinds, but the picture is whole.
         return UPRIGHT
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:
-    """Pillow reduces deep colour as it loads, but would clip deep grey."""
+    """Scale deep grey to 8 bits. Pillow reduces deep colour as it loads, but would clip grey."""
     if not image.mode.startswith(("I", "F")):
         return image
     values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
@@ -110,7 +119,7 @@ def _eight_bit(image: Image.Image) -> Image.Image:
 
 
 def _opaque(image: Image.Image) -> Image.Image:
-    """What is transparent shows white, as on a page."""
+    """Paint transparent areas white, as a web page would show them."""
     if not image.has_transparency_data:
         return image
     layer = image.convert("RGBA")
@@ -119,35 +128,27 @@ def _opaque(image: Image.Image) -> Image.Image:
     return page
 
 
-def _as_frame(image: Image.Image, profile: bytes | None) -> av.VideoFrame:
-    """So that a photo gives exactly the planes that the same picture does in a video."""
-    if profile and image.mode in ("L", "CMYK"):
-        image = converted(image, profile)
+def _to_video_frame(image: Image.Image, profile: bytes | None) -> av.VideoFrame:
+    """Wrap the image as a frame, so that it gives exactly the planes that it would in a video."""
+    if profile and image.mode in ("L", "CMYK") and (to_srgb := _icc_transform(profile, image.mode)):
+        image = to_srgb.apply(image)
     rgb = image if image.mode == "RGB" else image.convert("RGB")
     return av.VideoFrame.from_numpy_buffer(np.asarray(rgb), format="rgb24")
 
 
-# The first channel's sampling across and down in 4:4:4, 4:2:2 and 4:2:0.
-SAMPLINGS = ((1, 1), (2, 1), (2, 2))
-# FFmpeg counts a picture's pixels after padding its rows.
-PADDING_PX = 64
-# Appended clips need not be read. No JPEG is larger than this.
-MAX_BYTES_PER_PIXEL, MAX_HEADER_BYTES = 8, 32_000_000
-
-
-def is_ordinary(image: JpegImageFile) -> bool:
-    """Whether it stores Y'CbCr in a usual layout, and not grey, RGB or CMYK."""
+def _is_ordinary(image: JpegImageFile) -> bool:
+    """Whether the JPEG stores Y'CbCr in a usual layout, and not grey, RGB or CMYK."""
     if image.mode != "RGB" or len(image.layer) != 3 or image.info.get("adobe_transform") == 0:
         return False
     luma, *chroma = (layer[1:3] for layer in image.layer)
     names = bytes(layer[0] for layer in image.layer)
-    return names != b"RGB" and luma in SAMPLINGS and chroma == [(1, 1), (1, 1)]
+    return names != b"RGB" and luma in LUMA_SAMPLINGS and chroma == [(1, 1), (1, 1)]
 
 
-def decode_jpeg(image: JpegImageFile) -> av.VideoFrame:
-    """Raises if the data is damaged or cut off."""
+def _decode_jpeg(image: JpegImageFile) -> av.VideoFrame:
+    """Decode the pixels with FFmpeg, which raises if the data is damaged or cut off."""
     pixels = (image.width + PADDING_PX) * (image.height + PADDING_PX)
-    # A decoder of its own, so that a broken image leaves nothing behind for the next.
+    # Each image gets a new decoder, so that a broken one leaves nothing behind for the next.
     decoder = av.CodecContext.create("mjpeg", "r")
     decoder.thread_count = 1
     decoder.options = {"max_pixels": str(pixels), "err_detect": "explode"}
@@ -158,33 +159,23 @@ def decode_jpeg(image: JpegImageFile) -> av.VideoFrame:
     return frame
 
 
-# A profile that moves none of these colours by more than rounding does is a copy of sRGB.
-SAMPLES = np.array([list(product((0, 40, 128, 200, 255), repeat=3))], np.uint8)
-ROUNDING = 2
-
-
-def converted(image: Image.Image, profile: bytes) -> Image.Image:
-    transform = _transform(profile, image.mode)
-    return transform.apply(image) if transform else image
-
-
-# A stream's frames all bring the same profile.
+# It is cached because all of a stream's frames bring the same profile.
 @lru_cache(maxsize=8)
-def rgb_conversion(profile: bytes) -> Callable[[Pixels], Pixels] | None:
-    """A call that converts an RGB crop, or None if nothing needs converting."""
-    if not (transform := _transform(profile, "RGB")):
+def _srgb_conversion(profile: bytes) -> Callable[[Pixels], Pixels] | None:
+    """Return a function that converts an RGB crop to sRGB, or None if nothing needs converting."""
+    if not (transform := _icc_transform(profile, "RGB")):
         return None
 
     def convert(rgb: Pixels) -> Pixels:
         return np.array(transform.apply(Image.fromarray(rgb)))
 
-    return convert if np.abs(convert(SAMPLES).astype(int) - SAMPLES).max() > ROUNDING else None
+    largest_change = np.abs(convert(TEST_COLOURS).astype(int) - TEST_COLOURS).max()
+    return convert if largest_change > ROUNDING_ERROR else None
 
 
-def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+def _icc_transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    srgb = ImageCms.createProfile("sRGB")
     try:
-        return ImageCms.buildTransform(
-            io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB"
-        )
+        return ImageCms.buildTransform(io.BytesIO(profile), srgb, mode, "RGB")
     except ImageCms.PyCMSError:
         return None

@@ -1,15 +1,15 @@
-"""Decoding a stream's frames, each of which is a whole image file."""
+"""Decodes a stream's frames, each of which is a whole image file."""
 
 import io
 
 from stresslens.errors import BadFrame
-from stresslens.media.display import Display
-from stresslens.media.photo import DamagedImage, opened, picture_of
+from stresslens.media.display import PictureBuilder
+from stresslens.media.photo import DamagedImage, decode_image, open_image
 from stresslens.media.picture import Picture
 from stresslens.media.signatures import image_format
 
 MAX_PIXELS = 4096 * 2160
-# These are decoded in the server's own process, so they are the few that browsers write.
+# Frames are decoded in the server's own process, so only the formats that browsers write are read.
 FORMATS = ("JPEG", "PNG", "WEBP")
 # Each scan of a progressive JPEG is a pass over the whole picture. Encoders write about ten.
 MAX_SCANS = 100
@@ -18,16 +18,16 @@ START_OF_SCAN = b"\xff\xda"
 
 class FrameDecoder:
     def __init__(self) -> None:
-        self._display = Display()
+        self._builder = PictureBuilder()
 
     def decode(self, data: bytes) -> Picture:
         format_name = image_format(data)
         if format_name is None or format_name not in FORMATS:
             raise BadFrame("A frame must be one JPEG, PNG or WebP image.")
         try:
-            with opened(io.BytesIO(data), format_name, MAX_PIXELS) as image:
+            with open_image(io.BytesIO(data), format_name, MAX_PIXELS) as image:
                 if image.info.get("progressive") and data.count(START_OF_SCAN) > MAX_SCANS:
                     raise BadFrame(f"A progressive JPEG may have at most {MAX_SCANS} scans.")
-                return picture_of(image, self._display)
+                return decode_image(image, self._builder)
         except DamagedImage as error:
             raise BadFrame("The image is damaged or cut off.") from error

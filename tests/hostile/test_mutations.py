@@ -1,4 +1,4 @@
-"""Seeded damage to valid input, and requests made from the OpenAPI file: never a 500 or a leak."""
+"""Damaged input and requests generated from the OpenAPI file never cause a 500 or a leak."""
 
 import json
 import os
@@ -28,7 +28,7 @@ MESSAGES = [
     {"type": "context", "text": "I can't cope.", "behaviour": {"sleep_hours": 6, "steps": 900}},
     {"type": "calibrate", "seconds": 3},
 ]
-ODD = [None, True, -1, 1e308, 1e10, "", "\0", "\ud83d", [], {}, [[[]]], "NaN", float("nan")]
+ODD_VALUES = [None, True, -1, 1e308, 1e10, "", "\0", "\ud83d", [], {}, [[[]]], "NaN", float("nan")]
 
 
 def damaged(data, rng):
@@ -44,8 +44,8 @@ def damaged(data, rng):
 
 
 @pytest.fixture
-def watched(tmp_path):
-    """Afterwards: the same processes, no file left, and no stack trace in the log."""
+def checked_server(tmp_path):
+    """A server that must end with the same processes, no files and no stack trace in its log."""
     (scratch := tmp_path / "scratch").mkdir()
     settings = {"TMPDIR": str(scratch), "STRESSLENS_STORE_URL": str(scratch / "store")}
     with serving(
@@ -60,7 +60,7 @@ def watched(tmp_path):
     assert "Traceback" not in (tmp_path / "log").read_text()
 
 
-def test_1200_damaged_files(watched, tmp_path):
+def test_1200_damaged_files(checked_server, tmp_path):
     def small(stream):
         stream.bit_rate = 100_000
 
@@ -73,23 +73,23 @@ def test_1200_damaged_files(watched, tmp_path):
     statuses = Counter()
     for seed in range(1200):
         content = damaged(files[seed % len(files)].read_bytes(), random.Random(seed))
-        response = watched.client.post("/v1/analyze", content=content)
+        response = checked_server.client.post("/v1/analyze", content=content)
         assert response.status_code in (200, 413, 415), (seed, response.text)
         statuses[response.status_code] += 1
     assert min(statuses[200], statuses[415]) > 100
 
 
-def answers(live):
+def replies_until_frame(live):
     found = [live.next()]
-    return found if found[0].get("seq") is not None else found + answers(live)
+    return found if found[0].get("seq") is not None else found + replies_until_frame(live)
 
 
-def test_800_damaged_stream_messages(watched):
+def test_800_damaged_stream_messages(checked_server):
     images = [encoded(FACE, suffix) for suffix in (".jpg", ".png", ".webp")]
     codes = Counter()
     for first in range(0, 800, 40):
         replies = []
-        with stream(watched) as live:
+        with stream(checked_server) as live:
             for seed in range(first, first + 40):
                 rng = random.Random(seed)
                 message = dict(rng.choice(MESSAGES))
@@ -100,12 +100,12 @@ def test_800_damaged_stream_messages(watched):
                         damaged(json.dumps(message).encode(), rng).decode(errors="replace")
                     )
                 else:
-                    live.say(**message | {rng.choice(list(message)): rng.choice(ODD)})
-                # Waiting for each frame's answer, so that none is dropped unread.
+                    live.say(**message | {rng.choice(list(message)): rng.choice(ODD_VALUES)})
+                # We wait for each frame's reply, so that none is dropped unread.
                 if seed % 3 == 0:
-                    replies += answers(live)
+                    replies += replies_until_frame(live)
                 live.socket.send(images[0])
-                replies += answers(live)
+                replies += replies_until_frame(live)
             live.say(type="end")
             replies += map(json.loads, live.socket)
         assert replies[-1]["type"] == "result"
@@ -114,14 +114,14 @@ def test_800_damaged_stream_messages(watched):
     assert min(codes["bad_message"], codes["frame"]) > 20
 
 
-def test_schemathesis_finds_no_fault(watched, tmp_path):
+def test_schemathesis_finds_no_fault(checked_server, tmp_path):
     checks = "not_a_server_error,status_code_conformance,"
     checks += "content_type_conformance,response_schema_conformance"
-    said = output(
+    report = output(
         Path(sys.executable).with_name("schemathesis"),
-        *("run", str(watched.client.base_url.join("/openapi.json")), "--checks", checks),
+        *("run", str(checked_server.client.base_url.join("/openapi.json")), "--checks", checks),
         *("--seed", "1", "--max-examples", "25", "--no-color"),
         cwd=tmp_path,
         env=os.environ | {"NO_PROXY": "127.0.0.1"},
     )
-    assert "passed" in said
+    assert "passed" in report

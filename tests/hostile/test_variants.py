@@ -66,7 +66,7 @@ def original(tmp_path_factory, server):
     return path, post(server, path).json()
 
 
-def same(found, expected):
+def assert_same_result(found, expected):
     assert found["stress"]["label"] == expected["stress"]["label"] != "unknown"
     assert found["stress"]["score"] == pytest.approx(expected["stress"]["score"], abs=0.05)
     assert found["warnings"] == []
@@ -76,7 +76,7 @@ def same(found, expected):
 def test_the_way_of_writing_changes_nothing(server, original, tmp_path, name):
     path, expected = original
     found = post(server, ffmpeg("-i", path, *VARIANTS[name].split(), tmp_path / name)).json()
-    same(found, expected)
+    assert_same_result(found, expected)
     assert found["video"]["duration_s"] == pytest.approx(expected["video"]["duration_s"], abs=0.25)
 
 
@@ -91,7 +91,7 @@ def test_rotation_metadata_changes_nothing(server, original, tmp_path, degrees):
             if packet.size:
                 packet.stream = stream
                 marked.mux(packet)
-    same(found := post(server, tmp_path / "a.mp4").json(), expected)
+    assert_same_result(found := post(server, tmp_path / "a.mp4").json(), expected)
     assert found["video"] == expected["video"]
 
 
@@ -102,7 +102,7 @@ def test_a_browsers_own_recording_changes_nothing(server, original, tmp_path):
         (page := browser.new_page()).goto(str(server.client.base_url))
         (recording := tmp_path / "a.webm").write_bytes(base64.b64decode(page.evaluate(RECORD)))
     looped = ffmpeg("-stream_loop", "2", "-i", camera, *X264.split(), tmp_path / "looped.mp4")
-    same(post(server, recording).json(), post(server, looped).json())
+    assert_same_result(post(server, recording).json(), post(server, looped).json())
 
 
 @needs_shared

@@ -1,3 +1,5 @@
+"""Files that are damaged, or are not videos, give a named error or whatever still decodes."""
+
 import random
 import socket
 import struct

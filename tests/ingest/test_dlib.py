@@ -1,3 +1,5 @@
+"""Choosing dlib in place of the face mesh."""
+
 import json
 from pathlib import Path
 
@@ -21,7 +23,9 @@ def test_dlib_follows_the_same_face_to_the_same_label(run, tmp_path):
     assert none["stress"]["reason"] == "no_face"
 
 
-@pytest.mark.parametrize(("predictor", "said"), [("", "DLIB_PREDICTOR"), (__file__, "not a dlib")])
-def test_a_missing_or_wrong_predictor_stops_start_up(predictor, said):
+@pytest.mark.parametrize(
+    ("predictor", "message"), [("", "DLIB_PREDICTOR"), (__file__, "not a dlib")]
+)
+def test_a_missing_or_wrong_predictor_stops_start_up(predictor, message):
     result = stresslens("serve", STRESSLENS_LANDMARKS="dlib", STRESSLENS_DLIB_PREDICTOR=predictor)
-    assert (result.returncode, said in result.stderr) == (2, True)
+    assert (result.returncode, message in result.stderr) == (2, True)

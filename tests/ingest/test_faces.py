@@ -24,11 +24,11 @@ from tests.media import (
 )
 
 
-def seen(analysis):
-    return [moment.face is not None for moment in analysis.timeline]
+def has_face(analysis):
+    return [entry.face is not None for entry in analysis.timeline]
 
 
-def codes(analysis):
+def warning_codes(analysis):
     return [warning.code for warning in analysis.warnings]
 
 
@@ -74,16 +74,20 @@ def test_a_face_in_a_dim_room_is_scored(run, tmp_path):
 
 def test_a_moving_talking_face_is_followed_throughout(run):
     analysis = run(CARPHONE)
-    assert (analysis.video.face_coverage, analysis.video.max_faces, codes(analysis)) == (1, 1, [])
+    assert (analysis.video.face_coverage, analysis.video.max_faces, warning_codes(analysis)) == (
+        1,
+        1,
+        [],
+    )
 
 
 def test_a_face_that_leaves_has_no_score_until_it_returns(run, tmp_path):
     images = [astronaut()] * 10 + [scenery()] * 10 + [np.roll(astronaut(), 90, axis=1)] * 15
     analysis = run(write_video(tmp_path / "a.mp4", images))
-    assert seen(analysis)[:20] == [True] * 10 + [False] * 10
-    assert all(seen(analysis)[25:])
-    assert all((moment.stress is None) == (moment.face is None) for moment in analysis.timeline)
-    assert codes(analysis) == []
+    assert has_face(analysis)[:20] == [True] * 10 + [False] * 10
+    assert all(has_face(analysis)[25:])
+    assert all((entry.stress is None) == (entry.face is None) for entry in analysis.timeline)
+    assert warning_codes(analysis) == []
 
 
 @pytest.mark.parametrize("twin", [False, True])
@@ -92,29 +96,29 @@ def test_a_bystander_is_reported_and_never_takes_over(run, tmp_path, twin):
     other = cv2.copyMakeBorder(other, 24, 24, 32, 32, cv2.BORDER_REPLICATE)
     both, alone = np.hstack([astronaut(), other]), np.hstack([scenery(), other])
     analysis = run(write_video(tmp_path / "a.mp4", [both] * 10 + [alone] * 60 + [both] * 65))
-    assert all(moment.face.box[0] < 320 for moment in analysis.timeline if moment.face)
-    assert all(seen(analysis)[:10] + seen(analysis)[75:])
+    assert all(entry.face.box[0] < 320 for entry in analysis.timeline if entry.face)
+    assert all(has_face(analysis)[:10] + has_face(analysis)[75:])
     assert analysis.video.max_faces == 2
-    assert "several_faces" in codes(analysis)
+    assert "several_faces" in warning_codes(analysis)
 
 
 def test_a_cut_to_another_person_does_not_mix_them(run, tmp_path):
     analysis = run(write_video(tmp_path / "a.mp4", [astronaut()] * 20 + [man()] * 10))
-    assert seen(analysis) == [True] * 20 + [False] * 10
-    assert codes(analysis) == ["several_faces"]
+    assert has_face(analysis) == [True] * 20 + [False] * 10
+    assert warning_codes(analysis) == ["several_faces"]
 
 
 def test_whoever_starts_the_camera_is_not_taken_for_the_subject(run, tmp_path):
     analysis = run(write_video(tmp_path / "a.mp4", [man()] * 10 + [astronaut()] * 40))
-    assert seen(analysis) == [False] * 10 + [True] * 40
-    assert codes(analysis) == ["several_faces"]
+    assert has_face(analysis) == [False] * 10 + [True] * 40
+    assert warning_codes(analysis) == ["several_faces"]
 
 
 def test_a_face_too_small_to_score_does_not_hold_the_tracker(run, tmp_path):
     poster = scenery()
     poster[:60, :80] = cv2.resize(astronaut(), (80, 60), interpolation=cv2.INTER_AREA)
     images = [np.hstack([poster, scenery()])] * 10 + [np.hstack([poster, man()])] * 30
-    assert all(seen(run(write_video(tmp_path / "a.mp4", images)))[20:])
+    assert all(has_face(run(write_video(tmp_path / "a.mp4", images)))[20:])
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def test_someone_who_returns_blurred_has_their_id_again_once_they_are_clear(run,
     assert (analysis.person, all(each.face for each in analysis.timeline[68:])) == (0, True)
 
 
-def test_a_face_in_one_frame_is_nobody_and_leaves_no_trace(run, tmp_path):
+def test_a_face_in_a_single_frame_is_not_reported(run, tmp_path):
     images = [man()] + [scenery()] * 4 + [astronaut()] * 10 + [man()]
     analysis = run(write_video(tmp_path / "a.mp4", images))
     assert (ids(analysis), analysis.people[0].seen_s, analysis.warnings) == ([0], 1, [])
@@ -65,7 +65,7 @@ def test_a_face_in_one_frame_is_nobody_and_leaves_no_trace(run, tmp_path):
     assert (alone.people, alone.stress.reason) == ([], "no_face")
 
 
-def test_a_face_in_one_frame_that_lasts_is_somebody(run, tmp_path):
+def test_a_face_in_a_single_frame_that_lasts_a_second_is_reported(run, tmp_path):
     video = write_video(tmp_path / "a.mp4", [scenery(), man(), scenery()], rate=1)
     assert [person.seen_s for person in run(video).people] == [1]
 
@@ -77,12 +77,12 @@ def test_people_past_the_limit_are_said_to_be_left_out(run, tmp_path, monkeypatc
 
 
 def test_no_descriptor_reaches_the_scoring_side(run, tmp_path, monkeypatch):
-    """Scenes are all that an ingest worker stores, and all that a result is made from."""
+    """`FrameFaces` are all that an ingest worker stores, and all that a result is made from."""
     fields, add = set(), PeopleScorer.add
 
-    def spy(panel, scenes):
-        fields.update(name for each in scenes for f in each.people.values() for name in vars(f))
-        return add(panel, scenes)
+    def spy(scorer, frames):
+        fields.update(name for each in frames for f in each.people.values() for name in vars(f))
+        return add(scorer, frames)
 
     monkeypatch.setattr(PeopleScorer, "add", spy)
     assert ids(run(write_video(tmp_path / "a.mp4", [astronaut()] * 5 + [man()] * 10))) == [0, 1]

@@ -177,7 +177,7 @@ def test_a_cut_off_jpeg_gives_what_decodes_and_says_so(read):
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "HEIF"])
 def test_too_many_pixels_are_refused_before_decoding(read, monkeypatch, kind):
     monkeypatch.setattr(photo_file, "MAX_PHOTO_PIXELS", 320 * 240 - 1)
-    monkeypatch.setattr(photo_file, "picture_of", None)
+    monkeypatch.setattr(photo_file, "decode_image", None)
     with pytest.raises(TooManyPixels):
         read(saved(astronaut(), kind))
 

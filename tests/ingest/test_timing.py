@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stresslens.errors import TooLong
-from stresslens.media.frame_skip import marks_spare_frames
+from stresslens.media.frame_skip import supports_frame_skipping
 from stresslens.media.probe import probe
 from tests.media import decode, ffmpeg, packaged, shown, write_video
 
@@ -25,7 +25,7 @@ def ramp(count):
     start_ms=st.integers(0, 20_000),
     fps=st.sampled_from([0.5, 3, 10, 29.97]),
 )
-def test_each_intervals_first_frame_and_each_held_frame_is_taken(
+def test_each_slots_first_frame_and_each_held_frame_is_taken(
     tmp_path_factory, gaps_ms, start_ms, fps
 ):
     times_s = (np.cumsum([0, *gaps_ms]) / 1000).tolist()
@@ -34,14 +34,14 @@ def test_each_intervals_first_frame_and_each_held_frame_is_taken(
     recording, frames = decode(path, fps)
     taken = [frame.t_s for frame in frames]
 
-    def interval(t_s):
+    def slot(t_s):
         return math.floor((t_s + 0.0015) * fps)
 
-    firsts = {interval(t_s): t_s for t_s in reversed(times_s)}
+    firsts = {slot(t_s): t_s for t_s in reversed(times_s)}
     held = [
         t_s
         for t_s, next_s in pairwise(times_s)
-        if interval(next_s) > interval(t_s) + 1 and next_s - t_s > 1 / fps + 0.0015
+        if slot(next_s) > slot(t_s) + 1 and next_s - t_s > 1 / fps + 0.0015
     ]
     expected = sorted({*firsts.values(), *held})
     # Whether the last frame is held depends on the length that the muxer gave it.
@@ -53,7 +53,7 @@ def test_each_intervals_first_frame_and_each_held_frame_is_taken(
 
 @pytest.fixture(scope="module", params=["h264", "hevc.mp4", "hevc.mkv", "layered.mp4"])
 def bikes(request, tmp_path_factory):
-    """Ten seconds with much motion, and whether spare frames may be skipped in them."""
+    """Ten seconds with much motion, and whether non-reference frames may be skipped in them."""
     path, layered = packaged("bikes.mp4"), request.param == "layered.mp4"
     if request.param != "h264":
         with av.open(path) as container:
@@ -70,12 +70,12 @@ def bikes(request, tmp_path_factory):
 
 
 @pytest.mark.parametrize("fps", [1, 7, 10])
-def test_skipping_spare_frames_changes_no_frame_that_is_used(bikes, fps):
+def test_skipping_non_reference_frames_changes_no_frame_that_is_used(bikes, fps):
     path, skips = bikes
     with av.open(path) as container:
         decoder = container.streams.video[0].codec_context
         assert decoder.has_b_frames
-        assert marks_spare_frames(container, decoder) == skips
+        assert supports_frame_skipping(container, decoder) == skips
         plain = {round(f.time, 3): f.to_ndarray()[: f.height] for f in container.decode(video=0)}
     recording, frames = decode(path, fps)
     assert (recording.duration_s, len(frames)) == (pytest.approx(10), 10 * fps)
@@ -128,13 +128,13 @@ def test_a_video_past_the_duration_limit_is_refused(tmp_path):
     fps=st.sampled_from([0.1, 1, 7, 10, 24, 29.97, 30]),
     suffix=st.sampled_from(["mp4", "mkv", "ts"]),
 )
-def test_a_constant_rate_gives_only_each_intervals_first_frame(
+def test_a_constant_rate_gives_only_each_slots_first_frame(
     tmp_path_factory, count, rate, fps, suffix
 ):
     path = tmp_path_factory.getbasetemp() / f"constant.{suffix}"
     _, frames = decode(write_video(path, ramp(count + 2), rate=rate), fps)
-    intervals = [math.floor((frame.t_s + 0.0015) * fps) for frame in frames]
-    assert intervals == sorted(set(intervals))
+    slots = [math.floor((frame.t_s + 0.0015) * fps) for frame in frames]
+    assert slots == sorted(set(slots))
 
 
 @pytest.mark.parametrize("held", range(18, 29))

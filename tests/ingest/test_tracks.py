@@ -57,8 +57,8 @@ def test_the_track_with_the_largest_live_face_is_chosen(
     assert choose_track(path, lambda frame: models.face_extractor()(frame)) == expected
 
 
-def test_one_track_needs_no_look_for_faces(clip):
-    assert choose_track(clip, lambda frame: pytest.fail("It looked.")) is None
+def test_a_single_track_is_not_searched_for_faces(clip):
+    assert choose_track(clip, lambda frame: pytest.fail("The track was searched.")) is None
 
 
 def outcome(analysis):
