@@ -74,11 +74,8 @@ def test_a_face_in_a_dim_room_is_scored(run, tmp_path):
 
 def test_a_moving_talking_face_is_followed_throughout(run):
     analysis = run(CARPHONE)
-    assert (analysis.video.face_coverage, analysis.video.max_faces, warning_codes(analysis)) == (
-        1,
-        1,
-        [],
-    )
+    assert (analysis.video.face_coverage, analysis.video.max_faces) == (1, 1)
+    assert warning_codes(analysis) == []
 
 
 def test_a_face_that_leaves_has_no_score_until_it_returns(run, tmp_path):
