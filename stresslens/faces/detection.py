@@ -15,7 +15,7 @@ from stresslens_models.arrays import Floats, Pixels
 
 # Nearly all FERPlus faces are larger than this, so the emotion model has not learned below it.
 MIN_FACE_PX = 32
-# A face is too dark if its highlights are below this level of 255. Dark skin in fair light passes.
+# A face's highlights (0 to 255) must reach this level. Dark skin in fair light is far above it.
 MIN_HIGHLIGHT = 24
 THUMBNAIL_PX = 24
 
