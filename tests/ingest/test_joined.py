@@ -1,4 +1,4 @@
-"""Files that were joined end to end play through, and the survey agrees with the decoder."""
+"""Files that were joined end to end play through, and the probe agrees with the decoder."""
 
 import numpy as np
 import pytest
@@ -11,12 +11,14 @@ H264 = "-c:v libx264 -preset veryfast"
 
 
 def part(path, options=H264, *, seconds=2, rate=25, size="64x48", sound=False):
+    """Write a short test pattern, to be joined to others."""
     picture = ["-f", "lavfi", "-i", f"testsrc2=s={size}:r={rate}:d={seconds}"]
     noise = ["-f", "lavfi", "-i", f"sine=d={seconds}"] * sound
     return ffmpeg(*picture, *noise, *options.split(), path)
 
 
 def lasts(path, seconds, rate=25):
+    """Assert that the file is undamaged and lasts this long, and return its frames."""
     recording, frames = decode(path)
     assert recording.duration_s == pytest.approx(seconds, abs=0.05)
     assert probe(path, 10, 3600) == pytest.approx(recording.duration_s - 1 / rate, abs=0.01)
@@ -75,7 +77,7 @@ def test_a_join_is_found_at_any_offset_and_in_any_chunk(tmp_path, monkeypatch):
     offset = first.stat().st_size + 2 * container.PACKET_BYTES
     for chunk_bytes in (10**6, *range(offset - 20, offset + 40)):
         monkeypatch.setattr(container, "CHUNK_BYTES", chunk_bytes)
-        assert container.layout_changes(path) == [offset]
+        assert container.find_joins(path) == [offset]
     assert decode(path)[0].duration_s == pytest.approx(4, abs=0.1)
 
 
