@@ -48,6 +48,19 @@ _FRAME_COLUMNS = (
     "eye_openness",
     *_POSE,
 )
+# Where in a timeline entry's JSON each column is. The web page builds its download from this.
+FRAME_FIELDS: dict[str, tuple[str | int, ...]] = {
+    "t_s": ("t_s",),
+    "stress": ("stress",),
+    **{name: ("face", "box", index) for index, name in enumerate(_BOX)},
+    **{name: ("face", "emotions", name) for name in EMOTIONS},
+    **{f"state_{name}": ("face", "states", name, "score") for name in STATES},
+    **{f"state_{name}_flagged": ("face", "states", name, "flagged") for name in STATES},
+    "quality": ("face", "quality"),
+    "eye_openness": ("face", "eye_openness"),
+    **{name: ("face", "head_pose", name) for name in _POSE},
+    "reason": ("reason",),
+}
 _SUMMARY_COLUMNS = (
     *("source", "label", "score", "reason"),
     *("duration_s", "width", "height", "frames_analysed", "face_coverage", "max_faces"),

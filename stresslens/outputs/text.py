@@ -1,4 +1,4 @@
-"""A result in a few lines, for a person at a terminal."""
+"""A result as a few lines of text, for a person at a terminal."""
 
 import math
 from typing import get_args
@@ -27,7 +27,7 @@ def as_text_summary(result: Analysis | Score) -> str:
         rows["video"] = _video(result.video, result.stress.confidence)
     rows |= _methods(result.methods)
     if isinstance(result, Analysis):
-        rows |= {name: text for name, text in _beside(result).items() if text}
+        rows |= {name: text for name, text in _details(result).items() if text}
     warnings = [("warning", warning.message) for warning in result.warnings]
     title = result.source if isinstance(result, Analysis) else "with no video"
     return "\n".join([title, *(f"  {name:10}{text}" for name, text in [*rows.items(), *warnings])])
@@ -44,7 +44,7 @@ def _stress(stress: Stress) -> str:
 
 
 def _score(score: float) -> str:
-    """Rounded down, as on the page, so that a capped 0.6999 is not shown as "moderate (0.70)"."""
+    """Round down, as the page does, so that a capped 0.6999 is not shown as "moderate (0.70)"."""
     return f"{math.floor(score * 100 + 1e-6) / 100:.2f}"
 
 
@@ -57,28 +57,26 @@ def _video(video: Video, usable_share: float | None) -> str:
     parts = [f"{video.duration_s:.1f} s", f"{video.width}x{video.height}"]
     if video.tracks > 1:
         parts.append(f"track {video.track} (of 0 to {video.tracks - 1})")
-    parts += [
-        f"frames analysed: {video.frames_analysed}",
-        f"with a scored face: {video.face_coverage:.0%}",
-    ]
+    parts.append(f"frames analysed: {video.frames_analysed}")
+    parts.append(f"with a scored face: {video.face_coverage:.0%}")
     if usable_share is not None:
         parts.append(f"usable face: {usable_share:.0%}")
     return ", ".join(parts)
 
 
-def _beside(analysis: Analysis) -> dict[str, str]:
-    signals, why, baseline = analysis.signals, analysis.explanation, analysis.baseline
+def _details(analysis: Analysis) -> dict[str, str]:
+    signals, shares, baseline = analysis.signals, analysis.explanation.shares, analysis.baseline
     measured = {
         "pulse {:.0f} bpm": signals.heart_rate_bpm,
         "{:.0f} blinks a minute": signals.blinks_per_min,
         "eyes closed {:.0%}": signals.eyes_closed,
         "head motion {:.0f} deg/s": signals.head_motion_deg_s,
     }
-    highest = sorted(why.episodes, key=lambda each: -each.peak)[:3]
+    highest = sorted(analysis.explanation.episodes, key=lambda each: -each.peak)[:3]
     change = baseline.stress_change if baseline else None
     rows = {
         "signals": ", ".join(form.format(v) for form, v in measured.items() if v is not None),
-        "shares": ", ".join(f"{name} {share:.0%}" for name, share in why.shares.items() if share),
+        "shares": ", ".join(f"{name} {share:.0%}" for name, share in shares.items() if share),
         "episodes": "; ".join(
             f"{each.start_s:.1f} to {each.end_s:.1f} s, peak {each.peak:.2f}, {each.emotions[0]}"
             for each in highest
@@ -108,7 +106,7 @@ def _methods(methods: Methods) -> dict[str, str]:
     if stg_tcn := methods.stg_tcn:
         shares = ", ".join(f"{label} {share:.0%}" for label, share in stg_tcn.probabilities.items())
         rows["stg_tcn"] = f"{stg_tcn.label} ({shares})"
-    if said := methods.text_behaviour:
-        scores = {"text": said.text, "behaviour": said.behaviour}
+    if self_report := methods.text_behaviour:
+        scores = {"text": self_report.text, "behaviour": self_report.behaviour}
         rows |= {name: _score(score) for name, score in scores.items() if score is not None}
     return rows

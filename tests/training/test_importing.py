@@ -1,4 +1,4 @@
-"""Manifests and layouts, as far as the list of entries, and the import itself."""
+"""Reading manifests and published layouts, splitting by person, and importing the files."""
 
 import shutil
 from pathlib import Path
@@ -12,7 +12,7 @@ from stresslens_exporters.own import importing
 from stresslens_exporters.own.entries import DataError, Entry
 from stresslens_exporters.own.layouts import read_layout
 from stresslens_exporters.own.manifest import read_manifest
-from stresslens_exporters.own.splits import check_apart, with_splits
+from stresslens_exporters.own.splits import assign_splits, check_no_leakage
 from tests.media import astronaut, scenery, write_video
 
 CLEAN = "path,person,label,start,end\nvideos/Ann é.mp4,7,high,1.5,90\nvideos/b.mp4,bob,low,,\n"
@@ -151,8 +151,8 @@ def test_an_unknown_layout_and_a_missing_table_are_named(tmp_path):
 @given(st.lists(st.tuples(st.integers(0, 20), st.sampled_from(["low", "high"])), min_size=1))
 def test_each_person_is_in_one_split_whatever_the_order_of_the_rows(rows):
     entries = [Entry(person=str(person), label=label) for person, label in rows]
-    check_apart(dealt := with_splits(entries))
-    assert set(dealt) == set(with_splits(entries[::-1]))
+    check_no_leakage(dealt := assign_splits(entries))
+    assert set(dealt) == set(assign_splits(entries[::-1]))
     assert len({each.split for each in dealt}) == min(len({person for person, _ in rows}), 3)
 
 
@@ -166,7 +166,7 @@ def test_each_person_is_in_one_split_whatever_the_order_of_the_rows(rows):
 )
 def test_a_leak_between_splits_is_an_error(read, rows, cause):
     with pytest.raises(DataError, match=cause):
-        check_apart(read(f"path,person,label,split\n{rows}"))
+        check_no_leakage(read(f"path,person,label,split\n{rows}"))
 
 
 def test_an_import_lists_what_it_skips_and_reads_each_file_once(tmp_path, clip, monkeypatch):

@@ -1,4 +1,4 @@
-"""An imported data set: its entries, and each file's faces as the serving ingest gave them."""
+"""An imported data set: its entries, and the aligned faces that were found in each file."""
 
 import math
 from collections.abc import Iterator
@@ -11,47 +11,49 @@ from pydantic import BaseModel, ValidationError
 from stresslens.faces.alignment import enlarged
 from stresslens.faces.archive import unpack
 from stresslens.faces.extractor import AlignedFace, Observation
-from stresslens_exporters.own.entries import DataError, Entry, Source
-from stresslens_exporters.whole import written_whole
+from stresslens.files import atomic_write
+from stresslens_exporters.own.entries import DataError, Entry, Listing
 
-INDEX = "dataset.json"
+INDEX_FILE = "dataset.json"
 
 
-class Ingested(BaseModel):
-    """One file. Each part of it is a window's file name, and its first and last time."""
+class ImportedFile(BaseModel):
+    """Where one file's faces are kept. Each part is an archive's name, first time and last time."""
 
     folder: str
     duration_s: float
-    person: int  # the main one
-    # Before this time, their number may have gone to a face that was only glimpsed.
+    person: int  # The id of the main person.
+    # Before this time, the same id may have belonged to a face that was seen only briefly.
     person_from_s: float = 0
     parts: list[tuple[str, float, float]]
 
 
-class Index(Source):
+class DatasetIndex(Listing):
     format_version: Literal[1] = 1
     fps: float
-    files: dict[Path, Ingested]
+    files: dict[Path, ImportedFile]
 
 
 @dataclass(frozen=True)
 class Dataset:
     path: Path
-    index: Index
+    index: DatasetIndex
 
     @classmethod
     def open(cls, path: Path) -> Self:
         try:
-            return cls(path.resolve(), Index.model_validate_json((path / INDEX).read_bytes()))
+            index = DatasetIndex.model_validate_json((path / INDEX_FILE).read_bytes())
         except (OSError, ValidationError) as error:
             raise DataError(f"{path} is not a folder that 'import' has finished: {error}") from None
+        return cls(path.resolve(), index)
 
     def end_s(self, entry: Entry) -> float:
+        """Return when the entry ends, which is at the end of its file at the latest."""
         assert entry.path
         return min(entry.end_s or math.inf, self.index.files[entry.path].duration_s)
 
     def observations(self, entry: Entry, size_px: int | None = None) -> Iterator[Observation]:
-        """Crops are kept at their own 48 px of detail, and enlarged as when serving."""
+        """Yield the entry's frames. Crops are stored at 48 px, and enlarged as in serving."""
         assert entry.path
         file, end_s = self.index.files[entry.path], entry.end_s or math.inf
         for name, first_s, last_s in file.parts:
@@ -71,5 +73,7 @@ def _enlarged(observation: Observation, size_px: int) -> Observation:
 
 
 def write_whole(path: Path, record: BaseModel) -> None:
-    with written_whole(path) as file:
-        file.write(record.model_dump_json().encode())
+    """Write `record` as JSON atomically, because a run may be stopped at any time."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_write(path) as draft:
+        draft.write_bytes(record.model_dump_json().encode())

@@ -1,4 +1,4 @@
-"""One labelled example, and what its label means to each model."""
+"""The labelled examples of a data set, and the stress level that each label stands for."""
 
 from pathlib import Path
 from typing import Literal
@@ -17,7 +17,7 @@ LEVELS = {
     "medium": 1,
     **dict.fromkeys(("high", *DISTRESS), 2),
 }
-# Other numbers are not guessed at, as every scale has its own middle.
+# Numbers other than 0 and 1 are refused, because every rating scale has its own midpoint.
 SYNONYMS = {
     **dict.fromkeys(
         ("0", "no", "false", "calm", "rest", "relaxed", "baseline", "no stress"), "low"
@@ -34,14 +34,16 @@ SYNONYMS = {
 
 
 class DataError(Exception):
-    """Its text tells the user what to mend."""
+    """The data cannot be used. The message tells the user what to correct."""
 
 
 class Entry(BaseModel):
+    """One labelled example: a stretch of a recording, a text, a day's behaviour, or several."""
+
     model_config = ConfigDict(frozen=True)
 
     person: str
-    label: str  # one of LEVELS
+    label: str  # A key of LEVELS.
     path: Path | None = None
     start_s: float = 0
     end_s: float | None = None
@@ -51,13 +53,13 @@ class Entry(BaseModel):
 
     @property
     def level(self) -> int:
-        """0, 1 or 2, for low, medium and high."""
+        """The stress level: 0 for low, 1 for medium and 2 for high."""
         return LEVELS[self.label]
 
 
-class Source(BaseModel):
-    """A data set as it was found. `about` goes into the cards of the models that learn from it."""
+class Listing(BaseModel):
+    """The entries of a data set. `about` goes into the cards of the models that learn from it."""
 
     about: str
     entries: list[Entry]
-    skipped: list[tuple[str, str]] = []  # a file, and why
+    skipped: list[tuple[str, str]] = []  # Each is a file and the reason why it was skipped.

@@ -1,4 +1,4 @@
-"""`stresslens-train import`: the serving ingest, once for each file, in worker processes."""
+"""`stresslens-train import`: finds each file's faces once, with the code that serving uses."""
 
 import hashlib
 import os
@@ -18,44 +18,52 @@ from stresslens.faces.roster import Roster
 from stresslens.models import Models, Setup
 from stresslens.pipeline import Progress, Task, extract_faces
 from stresslens.scoring.evidence import MIN_FACE_S
-from stresslens_exporters.own.dataset import INDEX, Dataset, Index, Ingested, write_whole
+from stresslens_exporters.own.dataset import (
+    INDEX_FILE,
+    Dataset,
+    DatasetIndex,
+    ImportedFile,
+    write_whole,
+)
 from stresslens_exporters.own.entries import DataError, Entry
 from stresslens_exporters.own.layouts import read_layout
 from stresslens_exporters.own.manifest import read_manifest
-from stresslens_exporters.own.splits import check_apart, with_splits
+from stresslens_exporters.own.splits import assign_splits, check_no_leakage
 from stresslens_workers.metrics import Metrics
 from stresslens_workers.pool import Pool
 
-DONE = "file.json"
+# It is written last, so it marks a file as imported.
+DONE_FILE = "file.json"
 MAX_DURATION_S = 24 * 3600
 TIMEOUT_S = 6 * 3600
 
 
 def import_data(origin: Path, to: Path, fps: float, setup: Setup) -> Dataset:
-    source = read_layout(origin) if origin.is_dir() else read_manifest(origin)
-    check_apart(source.entries)
-    # It will hold faces and texts.
+    listing = read_layout(origin) if origin.is_dir() else read_manifest(origin)
+    check_no_leakage(listing.entries)
+    # Only the owner may read the folder, because it will hold faces and texts.
     to.mkdir(mode=0o700, parents=True, exist_ok=True)
-    paths = list(dict.fromkeys(entry.path for entry in source.entries if entry.path))
-    outcomes = dict(_ingest_all(paths, to / "faces", fps, setup))
-    files = {path: each for path, each in outcomes.items() if isinstance(each, Ingested)}
-    dataset = Dataset(to, Index(about=source.about, entries=[], fps=fps, files=files))
-    kept, skipped = [], source.skipped
-    for entry in source.entries:
+    paths = list(dict.fromkeys(entry.path for entry in listing.entries if entry.path))
+    outcomes = dict(_import_files(paths, to / "faces", fps, setup))
+    files = {path: each for path, each in outcomes.items() if isinstance(each, ImportedFile)}
+    dataset = Dataset(to, DatasetIndex(about=listing.about, entries=[], fps=fps, files=files))
+    kept, skipped = [], listing.skipped
+    for entry in listing.entries:
         outcome = outcomes[entry.path] if entry.path else None
-        if fault := outcome if isinstance(outcome, str) else outcome and _fault(dataset, entry):
-            skipped.append((str(entry.path), fault))
+        reason = outcome if isinstance(outcome, str) else outcome and _why_unusable(dataset, entry)
+        if reason:
+            skipped.append((str(entry.path), reason))
             entry = entry.model_copy(update={"path": None})
         if entry.path or entry.text or entry.behaviour:
             kept.append(entry)
     if not kept:
         raise DataError(f"No file can be used. The first is {': '.join(skipped[0])}")
-    index = dataset.index.model_copy(update={"entries": with_splits(kept), "skipped": skipped})
-    write_whole(to / INDEX, index)
+    index = dataset.index.model_copy(update={"entries": assign_splits(kept), "skipped": skipped})
+    write_whole(to / INDEX_FILE, index)
     return Dataset.open(to)
 
 
-def _fault(dataset: Dataset, entry: Entry) -> str | None:
+def _why_unusable(dataset: Dataset, entry: Entry) -> str | None:
     seen = [each.seen for each in dataset.observations(entry)]
     if not seen:
         return f"It has no frame from {entry.start_s:g} s on: it lasts {dataset.end_s(entry):g} s."
@@ -66,9 +74,10 @@ def _fault(dataset: Dataset, entry: Entry) -> str | None:
     return f"Too little of a face is seen ({max(sorted(set(absences)), key=absences.count)})."
 
 
-def _ingest_all(
+def _import_files(
     paths: list[Path], cache: Path, fps: float, setup: Setup
-) -> Iterator[tuple[Path, Ingested | str]]:
+) -> Iterator[tuple[Path, ImportedFile | str]]:
+    """Yield each file with its faces, or with the reason why it failed. `cache` is reused."""
     pending = {}
     for path in paths:
         try:
@@ -76,16 +85,16 @@ def _ingest_all(
         except OSError as error:
             yield path, f"{error.strerror}."
             continue
-        front_end = [
+        checksums = [
             setup.models.folders[name].checksum
             for name in ("mtcnn", "face_mesh", "quality", "appearance")
         ]
-        state = path, stat.st_size, stat.st_mtime_ns, fps, front_end, setup.dlib_predictor
+        state = path, stat.st_size, stat.st_mtime_ns, fps, checksums, setup.dlib_predictor
         folder = cache / hashlib.sha256(repr(state).encode()).hexdigest()[:24]
-        if (folder / DONE).exists():
-            yield path, Ingested.model_validate_json((folder / DONE).read_bytes())
+        if (folder / DONE_FILE).exists():
+            yield path, ImportedFile.model_validate_json((folder / DONE_FILE).read_bytes())
         else:
-            pending[path] = partial(_ingest, Task(path, "", fps, MAX_DURATION_S), folder)
+            pending[path] = partial(_import_file, Task(path, "", fps, MAX_DURATION_S), folder)
     if not pending:
         return
     workers = min(os.cpu_count() or 1, len(pending))
@@ -100,7 +109,9 @@ def _ingest_all(
                 yield path, str(error)
 
 
-def _ingest(task: Task, folder: Path, models: Models, progress: Progress) -> Ingested | str:
+def _import_file(
+    task: Task, folder: Path, models: Models, progress: Progress
+) -> ImportedFile | str:
     if not (task.path.is_file() and os.access(task.path, os.R_OK)):
         return "It is not a file that can be read."
     folder.mkdir(parents=True, exist_ok=True)
@@ -113,12 +124,12 @@ def _ingest(task: Task, folder: Path, models: Models, progress: Progress) -> Ing
                 roster.add(scene)
         roster.finish(duration_s := ingestion.video_info().duration_s)
     presence = roster.people.get(roster.main)
-    file = Ingested(
+    file = ImportedFile(
         folder=folder.name,
         duration_s=duration_s,
         person=roster.main,
         person_from_s=presence.first_s if presence else duration_s,
         parts=parts,
     )
-    write_whole(folder / DONE, file)
+    write_whole(folder / DONE_FILE, file)
     return file

@@ -1,43 +1,47 @@
-"""Published sets, as they unpack. The layouts come from others' loaders, not from the sets."""
+"""Reading published data sets from the folders that they unpack into.
+
+The layouts were taken from other people's loaders, not from the data sets themselves.
+"""
 
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from stresslens_exporters.own.entries import SPLITS, DataError, Entry, Source
-from stresslens_exporters.own.sheet import Row, read_sheet
+from stresslens_exporters.own.csv_rows import Row, read_rows
+from stresslens_exporters.own.entries import SPLITS, DataError, Entry, Listing
 
 VIDEOS = (".avi", ".flv", ".mp4")
 ACTED = "with acted emotions, of which anger, disgust, fear and sadness are a proxy for stress"
-Labeller = Callable[[Path, re.Match[str]], Entry | str]  # the entry, or why there is none
+# A labeller returns a video's entry, or the reason why it has none.
+Labeller = Callable[[Path, re.Match[str]], Entry | str]
 
 
 @dataclass(frozen=True)
 class Layout:
     about: str
-    shape: str
-    pattern: str  # of a video's whole path, without its suffix
+    example_path: str
+    pattern: str  # It is searched for in a video's full path, less the suffix.
     labeller: Callable[[Path], Labeller]
 
 
-def _table(root: Path, name: str, *columns: str) -> Iterator[Row]:
+def _label_rows(root: Path, name: str, *columns: str) -> Iterator[Row]:
     if len(found := list(root.rglob(name))) != 1:
         raise DataError(f"{root} must hold one {name}, and holds {len(found)}.")
-    return read_sheet(found[0], columns)
+    return read_rows(found[0], columns)
 
 
-def _choice(row: Row, column: str, count: int) -> int:
+def _rating(row: Row, column: str, count: int) -> int:
     if (number := row.number(column)) not in range(count):
-        raise row.fault(f"'{column}' must be a whole number from 0 to {count - 1}.")
+        raise row.error(f"'{column}' must be a whole number from 0 to {count - 1}.")
     return int(number)
 
 
 def _daisee(root: Path) -> Labeller:
     columns, labels = ("confusion", "frustration"), {}
     for split in SPLITS:
-        for row in _table(root, f"{split.title()}Labels.csv", "clipid", *columns):
-            level = min(max(_choice(row, column, 4) for column in columns), 2)
+        for row in _label_rows(root, f"{split.title()}Labels.csv", "clipid", *columns):
+            level = min(max(_rating(row, column, 4) for column in columns), 2)
             labels[Path(row["clipid"]).stem] = ("low", "medium", "high")[level]
 
     def entry(path: Path, match: re.Match[str]) -> Entry | str:
@@ -50,9 +54,9 @@ def _daisee(root: Path) -> Labeller:
 
 
 def _stressid(root: Path) -> Labeller:
-    rows = _table(root, "labels.csv", "subject/task", "binary-stress")
+    rows = _label_rows(root, "labels.csv", "subject/task", "binary-stress")
     labels = {
-        row["subject/task"]: ("low", "high")[_choice(row, "binary-stress", 2)] for row in rows
+        row["subject/task"]: ("low", "high")[_rating(row, "binary-stress", 2)] for row in rows
     }
 
     def entry(path: Path, match: re.Match[str]) -> Entry | str:
@@ -63,7 +67,7 @@ def _stressid(root: Path) -> Labeller:
     return entry
 
 
-def _named(labels: dict[str, str]) -> Callable[[Path], Labeller]:
+def _by_file_name(labels: dict[str, str]) -> Callable[[Path], Labeller]:
     def entry(path: Path, match: re.Match[str]) -> Entry | str:
         if match["label"] not in labels:
             return f"'{match['label']}' is not one of this set's labels."
@@ -101,7 +105,7 @@ LAYOUTS = {
         "UBFC-Phys (Meziati Sabour et al. 2021), labelled by task: rest, or speech and arithmetic",
         "s1/vid_s1_T1.avi",
         r"/vid_(?P<person>s\d+)_(?P<label>T\d)$",
-        _named({"T1": "low", "T2": "high", "T3": "high"}),
+        _by_file_name({"T1": "low", "T2": "high", "T3": "high"}),
     ),
     "stressid": Layout(
         "StressID (Chaptoukaev et al. 2023), with self-reported stress",
@@ -113,36 +117,36 @@ LAYOUTS = {
         f"CREMA-D (Cao et al. 2014), {ACTED}",
         "1001_DFA_ANG_XX.flv",
         r"/(?P<person>\d{4})_[A-Z]{3}_(?P<label>[A-Z]{3})_[A-Z]+$",
-        _named(_CREMA_D),
+        _by_file_name(_CREMA_D),
     ),
     "ravdess": Layout(
         f"RAVDESS (Livingstone and Russo 2018), {ACTED}",
         "01-01-03-01-01-01-01.mp4",
         r"/\d\d-\d\d-(?P<label>\d\d)(-\d\d){3}-(?P<person>\d\d)$",
-        _named(_RAVDESS),
+        _by_file_name(_RAVDESS),
     ),
 }
 
 
-def read_layout(root: Path) -> Source:
-    """Whichever set the names of the videos in `root` fit."""
+def read_layout(root: Path) -> Listing:
+    """List the published data set whose layout matches the videos in `root`."""
     videos = sorted(p for p in root.resolve().rglob("[!.]*") if p.suffix.lower() in VIDEOS)
     matches = {
         name: [re.search(layout.pattern, path.with_suffix("").as_posix()) for path in videos]
         for name, layout in LAYOUTS.items()
     }
-    fitting = [name for name in LAYOUTS if any(matches[name])]
-    if len(fitting) > 1:
-        raise DataError(f"{root} holds {' and '.join(fitting)}. Name the folder of one.")
-    if not fitting:
-        shapes = "".join(f"\n  {name}: {layout.shape}" for name, layout in LAYOUTS.items())
-        raise DataError(f"No video in {root} lies as in a known set. Name a manifest, or:{shapes}")
-    layout = LAYOUTS[fitting[0]]
-    labeller, source = layout.labeller(root), Source(about=layout.about, entries=[])
-    for path, match in zip(videos, matches[fitting[0]], strict=True):
-        found = labeller(path, match) if match else f"It is not named like {layout.shape}."
+    matching = [name for name in LAYOUTS if any(matches[name])]
+    if len(matching) > 1:
+        raise DataError(f"{root} holds {' and '.join(matching)}. Name the folder of one.")
+    if not matching:
+        examples = "".join(f"\n  {name}: {each.example_path}" for name, each in LAYOUTS.items())
+        raise DataError(f"{root} holds no known data set. Name a manifest, or one of:{examples}")
+    layout = LAYOUTS[matching[0]]
+    labeller, listing = layout.labeller(root), Listing(about=layout.about, entries=[])
+    for path, match in zip(videos, matches[matching[0]], strict=True):
+        found = labeller(path, match) if match else f"It is not named like {layout.example_path}."
         if isinstance(found, str):
-            source.skipped.append((str(path), found))
+            listing.skipped.append((str(path), found))
         else:
-            source.entries.append(found)
-    return source
+            listing.entries.append(found)
+    return listing

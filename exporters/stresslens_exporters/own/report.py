@@ -1,4 +1,4 @@
-"""An evaluation as one HTML file, with no script and no outside request."""
+"""A model's evaluation as one HTML file, which has no script and makes no outside request."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
@@ -16,39 +16,41 @@ from stresslens_models.manifest import Manifest
 
 TEMPLATE = Path(__file__).with_name("report.html")
 FEW_PEOPLE = 10
-SIDE = 200
+PLOT_PX = 200
 
 
-def report(card: Manifest, found: Evaluation, ablations: Mapping[str, Calls]) -> str:
-    calls, labels = found.model, found.labels
+def report(card: Manifest, evaluation: Evaluation, ablations: Mapping[str, Calls]) -> str:
+    calls, labels = evaluation.model, evaluation.labels
     people = np.unique(calls.people).tolist()
     tested = (
         f"Tested on {len(calls.truth):,} examples of {len(people)} people it never learned from."
     )
-    if found.unscored:
-        tested += f" It gave no score to {found.unscored} more."
+    if evaluation.unscored:
+        tested += f" It gave no score to {evaluation.unscored} more."
     if len(people) < FEW_PEOPLE:
-        tested += " With so few people, the intervals are themselves unsure."
+        tested += " With so few people, the intervals are themselves uncertain."
     counts = confusion_matrix(calls.truth, calls.called, labels=range(len(labels)))
     present = np.unique(calls.truth).tolist()
-    # Of two classes, each curve is the other's mirror.
+    # With two classes, each curve mirrors the other, so only one is drawn.
     drawn = present[1:] if len(present) == 2 else present
     return Template(TEMPLATE.read_text(encoding="utf-8")).substitute(
         title=escape(f"{card.name} {card.version}"),
         about=escape(f"{card.description} Trained on {card.training_data} {tested}"),
-        figures=_figures({"the served file": calls, "always the commonest class": found.baseline}),
+        figures=_metrics_table(
+            {"the served file": calls, "always the commonest class": evaluation.baseline}
+        ),
         confusion=_table(
-            ["truth \\ called", *labels],
+            ["true \\ predicted", *labels],
             ([name, *row] for name, row in zip(labels, counts, strict=True)),
         ),
         roc="".join(_roc(calls, index, labels[index]) for index in drawn),
         calibration="".join(_calibration(calls, index, labels[index]) for index in drawn),
-        people=_table(["person", "examples", "accuracy"], (_person(calls, p) for p in people)),
-        ablations=_figures(ablations) if ablations else "<p>None were run.</p>",
+        people=_table(["person", "examples", "accuracy"], (_person_row(calls, p) for p in people)),
+        ablations=_metrics_table(ablations) if ablations else "<p>None were run.</p>",
     )
 
 
-def _figures(rows: Mapping[str, Calls]) -> str:
+def _metrics_table(rows: Mapping[str, Calls]) -> str:
     return _table(
         ["", "accuracy", "macro F1", "AUC"],
         (
@@ -61,7 +63,7 @@ def _figures(rows: Mapping[str, Calls]) -> str:
     )
 
 
-def _person(calls: Calls, person: str) -> list[object]:
+def _person_row(calls: Calls, person: str) -> list[object]:
     right = (calls.called == calls.truth)[calls.people == person]
     return [person, len(right), f"{right.mean():.2f}"]
 
@@ -75,24 +77,24 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def _roc(calls: Calls, index: int, label: str) -> str:
     false, true, _ = roc_curve(calls.truth == index, calls.probabilities[:, index])
-    return _plot(label, "false alarms", false, "hits", true)
+    return _plot(label, "false positive rate", false, "true positive rate", true)
 
 
 def _calibration(calls: Calls, index: int, label: str) -> str:
     chances = calls.probabilities[:, index].clip(0, 1)
-    observed, said = calibration_curve(calls.truth == index, chances, n_bins=10)
-    return _plot(label, "probability given", said, "share that was so", observed, dots=True)
+    observed, predicted = calibration_curve(calls.truth == index, chances, n_bins=10)
+    return _plot(label, "predicted probability", predicted, "observed share", observed, dots=True)
 
 
 def _plot(
-    title: str, across: str, x: ArrayLike, up: str, y: ArrayLike, *, dots: bool = False
+    title: str, x_label: str, x: ArrayLike, y_label: str, y: ArrayLike, *, dots: bool = False
 ) -> str:
-    points = (SIDE * np.column_stack([x, 1 - np.asarray(y)])).round(1).tolist()
+    points = (PLOT_PX * np.column_stack([x, 1 - np.asarray(y)])).round(1).tolist()
     marks = "".join(f'<circle cx="{a}" cy="{b}" r="3"/>' for a, b in points if dots)
     return f"""<figure><figcaption>{escape(title)}</figcaption>
-<svg viewBox="-40 -10 {SIDE + 55} {SIDE + 50}" role="img" aria-label="{up} by {across}">
-<path d="M0 0V{SIDE}H{SIDE}V0Z M0 {SIDE}L{SIDE} 0"/>
+<svg viewBox="-40 -10 {PLOT_PX + 55} {PLOT_PX + 50}" role="img" aria-label="{y_label} by {x_label}">
+<path d="M0 0V{PLOT_PX}H{PLOT_PX}V0Z M0 {PLOT_PX}L{PLOT_PX} 0"/>
 <polyline points="{" ".join(f"{a},{b}" for a, b in points)}"/>{marks}
-<text x="-10" y="{SIDE + 14}">0</text><text x="{SIDE}" y="{SIDE + 14}">1</text>
-<text x="-10" y="5">1</text><text x="{SIDE / 2}" y="{SIDE + 28}">{across}</text>
-<text transform="translate(-22 {SIDE / 2}) rotate(-90)">{up}</text></svg></figure>"""
+<text x="-10" y="{PLOT_PX + 14}">0</text><text x="{PLOT_PX}" y="{PLOT_PX + 14}">1</text>
+<text x="-10" y="5">1</text><text x="{PLOT_PX / 2}" y="{PLOT_PX + 28}">{x_label}</text>
+<text transform="translate(-22 {PLOT_PX / 2}) rotate(-90)">{y_label}</text></svg></figure>"""

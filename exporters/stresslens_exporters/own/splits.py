@@ -1,4 +1,4 @@
-"""Parting people into training, validation and test."""
+"""Splitting a data set by person into training, validation and test."""
 
 import hashlib
 from collections import defaultdict
@@ -8,11 +8,12 @@ from statistics import mean
 
 from stresslens_exporters.own.entries import SPLITS, DataError, Entry, Split
 
-# People are dealt out in this order, so 3 in 5 are trained on.
-DEAL: tuple[Split, ...] = ("train", "validation", "test", "train", "train")
+# People are assigned to splits in this repeating order, so 3 in 5 are used for training.
+SPLIT_ORDER: tuple[Split, ...] = ("train", "validation", "test", "train", "train")
 
 
-def check_apart(entries: Sequence[Entry]) -> None:
+def check_no_leakage(entries: Sequence[Entry]) -> None:
+    """Refuse a person in two splits, a file under two people, and splits for only some rows."""
     splits, people = defaultdict(set), defaultdict(set)
     for entry in entries:
         splits[entry.person].add(entry.split)
@@ -28,8 +29,8 @@ def check_apart(entries: Sequence[Entry]) -> None:
         raise DataError("Give every row a split, or none.")
 
 
-def with_splits(entries: Sequence[Entry]) -> list[Entry]:
-    """Keeps splits that are given. With no validation split, that is taken from training."""
+def assign_splits(entries: Sequence[Entry]) -> list[Entry]:
+    """Keep the given splits. If there is no validation split, take it from the training people."""
     given = {entry.split for entry in entries}
     if "validation" in given:
         return list(entries)
@@ -37,8 +38,8 @@ def with_splits(entries: Sequence[Entry]) -> list[Entry]:
     for entry in entries:
         if entry.split != "test":
             levels[entry.person].append(entry.level)
-    # By their usual label, so that each split gets people of every kind.
+    # People are sorted by their mean label, so that each split gets people of every kind.
     order = sorted(levels, key=lambda p: (mean(levels[p]), hashlib.sha256(p.encode()).digest()))
-    deal = [split for split in DEAL if split != "test" or "test" not in given]
-    dealt = dict(zip(order, cycle(deal)))
-    return [each.model_copy(update={"split": dealt.get(each.person, "test")}) for each in entries]
+    splits = [split for split in SPLIT_ORDER if split != "test" or "test" not in given]
+    chosen = dict(zip(order, cycle(splits)))
+    return [row.model_copy(update={"split": chosen.get(row.person, "test")}) for row in entries]

@@ -1,17 +1,17 @@
 """Serving the web page."""
 
+from pathlib import Path
 from string import Template
 
 from fastapi import FastAPI
-from fastapi.responses import HTMLResponse
-from starlette.responses import Response
+from starlette.responses import HTMLResponse, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from stresslens_service.settings import Settings
-from stresslens_service.web import FOLDER
+from stresslens_service.web import CONSTANTS_JS, FOLDER
 
-# The browser itself then refuses any outside request, inline script or framing by another site.
+# This makes the browser refuse outside requests, inline scripts and framing by another site.
 POLICY = (
     "default-src 'self'; img-src 'self' blob:; media-src blob:; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'"
@@ -20,9 +20,11 @@ REVALIDATE = {"Cache-Control": "no-cache"}
 
 
 class _Assets(StaticFiles):
-    """Never cached unchecked, so that an upgrade does not mix old modules with new."""
+    """Makes browsers revalidate each file, so an upgrade does not mix old modules with new."""
 
     async def get_response(self, path: str, scope: Scope) -> Response:
+        if Path(path) == Path("js/constants.js"):
+            return Response(CONSTANTS_JS, headers=REVALIDATE, media_type="text/javascript")
         response = await super().get_response(path, scope)
         response.headers.update(REVALIDATE)
         return response

@@ -19,8 +19,8 @@ from stresslens.outputs.text import as_text_summary
 from stresslens.pipeline import Task, analyse
 from stresslens.schema import Analysis
 from stresslens.scoring.overall import SelfReportScores
-from stresslens_service.cli.files import gather
-from stresslens_service.cli.ledger import Ledger, Outputs
+from stresslens_service.cli.inputs import find_inputs
+from stresslens_service.cli.writers import OutputPaths, OutputWriter
 from stresslens_service.settings import Settings
 from stresslens_workers.errors import TimedOut
 from stresslens_workers.process import WorkerProcess
@@ -38,7 +38,7 @@ def run(
     choices: AnalysisOptions,
     *,
     as_json: bool,
-    outputs: Outputs,
+    outputs: OutputPaths,
 ) -> int:
     """Return how many files failed."""
     if isinstance(sys.stdout, TextIOWrapper):
@@ -49,26 +49,26 @@ def run(
     gc.freeze()
     load = partial(_load, settings, context.given)
     with closing(WorkerProcess(load, "fork" if sys.platform == "linux" else "spawn")) as child:
-        inputs = gather(paths)
+        inputs = find_inputs(paths)
         # A fault in the models ends the run before any output is touched.
         child.ready()
-        ledger = Ledger(inputs, outputs)
-        if skipped := len(inputs) - len(ledger.pending):
+        writer = OutputWriter(inputs, outputs)
+        if skipped := len(inputs) - len(writer.pending):
             print(
                 f"Skipping {skipped} of {len(inputs)} files: already in the summary.",
                 file=sys.stderr,
             )
         failures = 0
-        for number, file in enumerate(ledger.pending, 1):
+        for number, file in enumerate(writer.pending, 1):
             task = Task(file.path, file.source, fps, settings.max_duration_s, context, choices)
-            title = f"{number}/{len(ledger.pending)} {file.source}"
-            outcome = file.fault or _attempt(child, task, title, settings.timeout_s)
+            title = f"{number}/{len(writer.pending)} {file.source}"
+            outcome = file.error or _attempt(child, task, title, settings.timeout_s)
             if isinstance(outcome, str):
                 failures += 1
-                ledger.record_failure(file, outcome)
+                writer.record_failure(file, outcome)
                 print(f"{file.source}: {outcome}", file=sys.stderr)
                 continue
-            ledger.record(file, fps, outcome)
+            writer.record(file, fps, outcome)
             if as_json:
                 sys.stdout.buffer.write(outcome.to_json() + b"\n")
             else:

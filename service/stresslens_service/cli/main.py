@@ -25,7 +25,7 @@ app = typer.Typer(
 def _plain_errors() -> Iterator[None]:
     """End with a message, and no stack trace, on faults that the user can mend."""
     from stresslens.models import ModelError
-    from stresslens_service.cli.output import OutputError
+    from stresslens_service.cli.writers import OutputError
     from stresslens_service.settings import SettingsError
 
     try:
@@ -103,12 +103,13 @@ def analyze(
     if not paths and (csv or summary or report or face or baseline or track is not None):
         raise typer.BadParameter("Tables, reports, --face, --baseline and --track need a PATH.")
     from stresslens_service.cli.batch import run, run_without_video
-    from stresslens_service.cli.ledger import Outputs
+    from stresslens_service.cli.writers import OutputPaths
 
     with _plain_errors():
+        outputs = OutputPaths(csv, summary, report)
         if not paths:
             run_without_video(context, as_json=json)
-        elif run(paths, fps, context, choices, as_json=json, outputs=Outputs(csv, summary, report)):
+        elif run(paths, fps, context, choices, as_json=json, outputs=outputs):
             raise typer.Exit(1)
 
 

@@ -1,4 +1,4 @@
-"""From the paths that a user names to the files to analyse."""
+"""Finding the files to analyse among the paths that a user names."""
 
 import os
 import re
@@ -6,33 +6,20 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-# Only a folder's files are chosen by name. A file that is named outright is judged by its content.
+# Suffixes choose files inside a folder. A file that the user names is judged by its content.
 SUFFIXES = {
-    *(
-        ".mp4",
-        ".m4v",
-        ".mov",
-        ".qt",
-        ".3gp",
-        ".3g2",
-        ".webm",
-        ".mkv",
-        ".avi",
-        ".flv",
-        ".wmv",
-        ".asf",
-    ),
-    *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".ogv", ".mxf", ".dv", ".ivf", ".y4m"),
-    *(".h264", ".h265", ".hevc", ".mjpeg", ".mjpg", ".gif", ".apng"),
+    *(".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3g2", ".webm", ".mkv", ".avi", ".flv", ".wmv"),
+    *(".asf", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".ogv", ".mxf", ".dv", ".ivf"),
+    *(".y4m", ".h264", ".h265", ".hevc", ".mjpeg", ".mjpg", ".gif", ".apng"),
     *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".mpo"),
     *(".heic", ".heif", ".hif", ".avif"),
 }
 
 
 @dataclass(frozen=True)
-class Input:
+class InputFile:
     path: Path
-    fault: str | None = None
+    error: str | None = None
 
     @property
     def source(self) -> str:
@@ -40,21 +27,21 @@ class Input:
 
     @property
     def key(self) -> str:
-        """The same for one file, whichever way and from whichever folder it is named."""
+        """The real path, which identifies the file however the user names it."""
         return _printable(Path(os.path.realpath(self.path)))
 
 
-def gather(paths: Iterable[Path]) -> list[Input]:
-    """Each file once, in order, with folders searched to any depth."""
-    found: dict[str, Input] = {}
+def find_inputs(paths: Iterable[Path]) -> list[InputFile]:
+    """Return each file once, in order. Folders are searched to any depth."""
+    found: dict[str, InputFile] = {}
     for path in paths:
-        inputs = list(_search(path)) if os.path.isdir(path) else [Input(path)]  # noqa: PTH112
-        for each in inputs or [Input(path, "The folder holds no videos or photos.")]:
+        inputs = list(_search(path)) if os.path.isdir(path) else [InputFile(path)]  # noqa: PTH112
+        for each in inputs or [InputFile(path, "The folder holds no videos or photos.")]:
             found.setdefault(each.key, each)
     return list(found.values())
 
 
-def _search(top: Path) -> Iterator[Input]:
+def _search(top: Path) -> Iterator[InputFile]:
     unreadable: list[OSError] = []
     visited = set()
     for folder, subfolders, names in os.walk(top, onerror=unreadable.append, followlinks=True):
@@ -66,11 +53,11 @@ def _search(top: Path) -> Iterator[Input]:
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         for name in sorted(names):
             if not name.startswith(".") and Path(name).suffix.lower() in SUFFIXES:
-                yield Input(Path(folder, name))
-    yield from (Input(Path(error.filename), f"{error.strerror}.") for error in unreadable)
+                yield InputFile(Path(folder, name))
+    yield from (InputFile(Path(error.filename), f"{error.strerror}.") for error in unreadable)
 
 
 def _printable(path: Path) -> str:
-    """File names may hold bytes that are not text, and characters that drive a terminal."""
+    """Escape bytes that are not text, and control characters that a terminal would obey."""
     text = os.fsencode(path).decode(errors="backslashreplace")
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: f"\\x{ord(match[0]):02x}", text)
