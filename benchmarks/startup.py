@@ -13,7 +13,7 @@ from benchmarks.timing import head, row, seconds
 from tests.servers import serving
 
 ROOT = Path(__file__).parents[1]
-SERVED = ("README.md", "pyproject.toml", "run", "scripts")
+SERVED = ("LICENSE", "NOTICE", "README.md", "pyproject.toml", "run", "scripts")
 PACKAGES = ("stresslens", "service", "workers", "models_onnx", "exporters")
 
 

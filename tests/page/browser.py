@@ -1,12 +1,18 @@
-"""Real Chromium, with a video file for a camera."""
+"""Real Chromium, with a video file for a camera, and the files that it downloads."""
 
+import csv
+import io
 import os
+import re
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
+
+from stresslens.outputs.tables import ENCODING, timeline_csv
+from stresslens.schema import Analysis
 
 expect.set_options(timeout=30_000)
 
@@ -28,7 +34,7 @@ def chromium(playwright, camera=None):
 
 @contextmanager
 def visit(browser, url, expected_errors=(), **options):
-    """On leaving, checks that the console is clean and that nothing was asked of another site."""
+    """Open `url`. Afterwards, check that it logged no error and requested no other site."""
     url = str(url)
     with browser.new_context(**options) as context:
         page = context.new_page()
@@ -42,3 +48,29 @@ def visit(browser, url, expected_errors=(), **options):
             error for error in errors if not any(text in error for text in expected_errors)
         ] == []
         assert [each for each in requests if not each.startswith((url, "blob:", "data:"))] == []
+
+
+def download(page, kind):
+    with page.expect_download() as started:
+        page.get_by_role("button", name=f"Download {kind}").click()
+    return Path(started.value.path()).read_bytes()
+
+
+def table(content):
+    """Parse a CSV file into rows of (column, value), without the command line's `path` column.
+
+    Numbers are parsed, because JavaScript writes 1 where Python writes 1.0.
+    """
+
+    def value(cell):
+        return float(cell) if re.fullmatch(r"[\d.e-]+", cell) else cell
+
+    rows = csv.DictReader(io.StringIO(content.decode(ENCODING), newline=""))
+    return [[(name, value(row[name])) for name in row if name != "path"] for row in rows]
+
+
+def expect_the_librarys_table(page):
+    """Check the page's CSV against the table that the library makes from the page's JSON."""
+    expected = table(timeline_csv(Analysis.from_json(download(page, "JSON"))))
+    assert expected
+    assert table(download(page, "CSV")) == expected

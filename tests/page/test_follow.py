@@ -1,4 +1,4 @@
-"""Whose reading the Live tab shows, and choosing someone else."""
+"""The Live tab says whom it scores, and lets the user choose someone else."""
 
 import json
 

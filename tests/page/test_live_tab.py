@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.media import astronaut, write_video
-from tests.page.browser import chromium, visit
+from tests.page.browser import chromium, expect_the_librarys_table, visit
 from tests.servers import serving
 
 SCORE = re.compile(r"\d\.\d\d")
@@ -35,6 +35,7 @@ def test_from_the_notice_to_live_readings_to_a_summary_by_keyboard(browser, serv
         expect(page.locator("#live-summary .score")).to_have_text(SCORE)
         expect(page.locator("#live-summary")).to_contain_text("Behaviour was not scored")
         assert json.loads(sent[-2]) == {"type": "context", "behaviour": {"steps": 4000}}
+        expect_the_librarys_table(page)
         assert page.evaluate(CAMERA_STATE) == "ended"
 
 

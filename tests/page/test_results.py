@@ -7,10 +7,13 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from stresslens.labels import HIGH_FROM, MODERATE_FROM
+from stresslens.outputs.tables import timeline_csv
+from stresslens.schema import Analysis
 from stresslens_service.report import head, result_line
 from tests.media import ROOT, astronaut, write_video
-from tests.page.browser import visit
-from tests.page.test_upload_tab import download, table, upload
+from tests.page.browser import download, table, visit
+from tests.page.test_upload_tab import upload
 from tests.service.calls import post
 
 (FORMAT_1,) = (ROOT / "tests" / "jobs" / "format_1").rglob("result.json")
@@ -28,7 +31,7 @@ def report(tmp_path, analysis):
 
 
 def with_scores(analysis, scores, duration_s):
-    """`scores` maps each entry's time to its score."""
+    """Replace the timeline with `scores`, which maps each entry's time to its score."""
     face = analysis["timeline"][0]["face"] | {"eye_openness": None}
     timeline = [
         {
@@ -46,13 +49,13 @@ def with_scores(analysis, scores, duration_s):
 
 
 def corners(page, path, duration_s):
-    """The time and score at each corner of a path in the chart."""
+    """Return the time and score at each corner of a path in the chart."""
     band = page.locator(".band[data-level=low]")
     left, top, width, height = (float(band.get_attribute(n)) for n in ("x", "y", "width", "height"))
     found = []
     for command, numbers in re.findall(r"([MLH])([\d. ]+)", page.locator(path).get_attribute("d")):
         x, *y = map(float, numbers.split())
-        score = found[-1][1] if command == "H" else 0.4 * (top + height - y[0]) / height
+        score = found[-1][1] if command == "H" else MODERATE_FROM * (top + height - y[0]) / height
         found.append((round(duration_s * (x - left) / width, 1), round(score, 2)))
     return found
 
@@ -64,7 +67,7 @@ def test_a_held_frame_is_drawn_flat_and_to_the_end(browser, analysis, tmp_path):
         line = [(0, 0.1), (10, 0.1), (10, 0.9), (20, 0.9), (25, 0.4), (40, 0.4)]
         assert corners(page, ".series", 40) == line
         assert [t_s for t_s, _ in corners(page, ".gap", 40)] == [20, 25, 20]
-        frames = table(download(page, "CSV"))
+        frames = [dict(row) for row in table(download(page, "CSV"))]
         assert [row["reason"] for row in frames] == ["", "", "no_face", ""]
         assert {row["eye_openness"] for row in frames} == {""}
 
@@ -73,6 +76,8 @@ def test_one_frame_that_lasts_has_a_chart(browser, analysis, tmp_path):
     with visit(browser, report(tmp_path, with_scores(analysis, {0: 0.8}, 10))) as page:
         expect(page.locator(".series")).to_be_attached()
         assert corners(page, ".series", 10) == [(0, 0.8), (10, 0.8)]
+        levels = ["Low", f"Moderate {MODERATE_FROM}+", f"High {HIGH_FROM}+"]
+        expect(page.locator(".scale span")).to_have_text(levels)
 
 
 def test_smoothing_is_the_mean_over_a_second_of_what_was_on_screen(browser, server):
@@ -138,7 +143,8 @@ def test_a_result_from_before_the_signs_still_opens(browser, tmp_path):
     with visit(browser, report(tmp_path, json.loads(FORMAT_1.read_bytes()))) as page:
         expect(page.locator(".label")).to_have_text("Low")
         expect(page.locator("main")).not_to_contain_text(re.compile("undefined|NaN|Set by|Sign:"))
-        assert [row["reason"] for row in table(download(page, "CSV"))] == [""]
+        stored = Analysis.from_json(FORMAT_1.read_bytes())
+        assert table(download(page, "CSV")) == table(timeline_csv(stored))
 
 
 def test_behaviour_alone_says_why_it_has_no_label(browser, server):

@@ -1,4 +1,3 @@
-import csv
 import json
 import re
 import shutil
@@ -19,8 +18,8 @@ from tests.media import (
     write_photo,
     write_video,
 )
-from tests.page.browser import visit
-from tests.service.calls import eventually, post, stresslens
+from tests.page.browser import download, expect_the_librarys_table, table, visit
+from tests.service.calls import eventually, stresslens
 
 MARKUP = "=<img src=x onerror=alert(1)><!--<script>,é.webm"
 
@@ -37,26 +36,14 @@ def upload(page, path):
     page.set_input_files("#file", path)
 
 
-def download(page, kind):
-    with page.expect_download() as started:
-        page.get_by_role("button", name=f"Download {kind}").click()
-    return Path(started.value.path())
-
-
-def table(path):
-    def value(cell):
-        return float(cell) if re.fullmatch(r"[\d.e-]+", cell) else cell
-
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return [
-            {k: value(v) for k, v in row.items() if k != "path"} for row in csv.DictReader(file)
-        ]
-
-
 def test_an_upload_ends_in_a_label_a_chart_that_seeks_and_downloads(
     browser, server, video, tmp_path
 ):
-    analysis = post(server, video).json()
+    job = server.client.post("/v1/jobs", files={"video": (video.name, video.read_bytes())}).json()
+    path = f"/v1/jobs/{job['id']}"
+    analysis = eventually(lambda: server.client.get(path).json().get("result"))
+    served = table(server.client.get(f"{path}/timeline.csv").content)
+    server.client.delete(path)
     stresslens("analyze", MARKUP, "--csv", tmp_path / "cli.csv", cwd=video.parent)
     with visit(browser, server.client.base_url) as page:
         upload(page, video)
@@ -82,8 +69,8 @@ def test_an_upload_ends_in_a_label_a_chart_that_seeks_and_downloads(
         expect(player).to_have_js_property("currentTime", 1)
         expect(page.locator("#upload .stage rect")).to_be_visible()
 
-        assert json.loads(download(page, "JSON").read_bytes()) == analysis
-        assert table(download(page, "CSV")) == table(tmp_path / "cli.csv")
+        assert json.loads(download(page, "JSON")) == analysis
+        assert table(download(page, "CSV")) == served == table((tmp_path / "cli.csv").read_bytes())
         eventually(lambda: not jobs(server))
 
 
@@ -116,6 +103,7 @@ def test_a_dropped_video_with_no_face_says_so(browser, server, tmp_path):
         expect(page.locator("#upload .label")).to_have_text("Unknown")
         expect(page.get_by_text("No face was found.")).to_be_visible()
         expect(page.locator("#upload .score")).to_be_empty()
+        expect_the_librarys_table(page)
 
 
 def jobs(server):
@@ -189,7 +177,8 @@ def test_a_report_is_one_file_with_the_same_chart_and_survives_a_rerun(browser, 
         expect(page.locator("summary")).to_contain_text([MARKUP, "later.jpg"])
         expect(page.locator(".notice.error")).to_have_text([re.compile("bad.mp4: .*not a video")])
         expect(page.locator(".series")).to_have_attribute("d", re.compile(r"^M[^L]*(L[^L]+){39}$"))
-        assert json.loads(download(page, "JSON").read_bytes())["source"] == MARKUP
+        assert json.loads(download(page, "JSON"))["source"] == MARKUP
+        expect_the_librarys_table(page)
         page.get_by_text("later.jpg").click()
         expect(page.get_by_text("No face was found.")).to_be_visible()
 
@@ -205,4 +194,4 @@ def test_everyone_and_a_baseline_can_be_chosen(browser, server, tmp_path):
         for text in ("Person 1, seen 0:03Low", "Change from restVisible distress+0.00", "PulseNot"):
             expect(page.locator("#upload-summary")).to_contain_text(text)
         expect(page.locator("#upload .stage text")).to_have_text(["0", "1"])
-        assert table(download(page, "CSV")) == table(tmp_path / "cli.csv")
+        assert table(download(page, "CSV")) == table((tmp_path / "cli.csv").read_bytes())

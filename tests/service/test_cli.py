@@ -1,4 +1,5 @@
 import csv
+import hashlib
 import json
 import os
 import pty
@@ -12,7 +13,9 @@ import psutil
 import pytest
 from typer.testing import CliRunner
 
+from stresslens_service import report
 from stresslens_service.cli.main import app
+from stresslens_service.cli.writers import OutputError, OutputPaths, OutputWriter
 from tests.media import astronaut, scenery, write_photo
 from tests.servers import STRESSLENS
 from tests.service.calls import eventually, stresslens
@@ -24,9 +27,9 @@ def cli(*arguments, **env):
     return CliRunner().invoke(app, arguments, env=env, catch_exceptions=False)
 
 
-def rows(name, delimiter=","):
+def rows(name):
     with Path(name).open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file, delimiter=delimiter))
+        return list(csv.DictReader(file))
 
 
 @pytest.fixture(autouse=True)
@@ -100,16 +103,19 @@ def test_a_run_that_was_interrupted_between_the_tables_repeats_no_frame():
     assert (rows("frames.csv"), rows("files.csv")) == whole
 
 
-def test_a_summary_that_a_spreadsheet_saved_is_taken_up():
+def test_a_summary_that_a_spreadsheet_saved_is_resumed():
     cli("analyze", "study/a.mp4", "--summary", "files.csv")
     (row,) = rows("files.csv")
-    row = {"my note": "keep me"} | row | {"score": row["score"].replace(".", ",")}
+    row = {"my note": " keep me "} | row | {"score": row["score"].replace(".", ",")}
+    title = '"My study, first wave\n'
     Path("files.csv").write_text(
-        f"{';'.join(row).replace(';label', '; Label')}\n;;\n{';'.join(row.values())}",
+        f"{title}{';'.join(row).replace(';label', '; Label')}\n;;\n{';'.join(row.values())}",
         encoding="utf-8",
     )
     assert "Skipping 1 of 3" in cli("analyze", "study", "--summary", "files.csv").stderr
-    first, _, last = rows("files.csv", ";")
+    kept_title, table = Path("files.csv").read_text(encoding="utf-8-sig").split("\n", 1)
+    assert f"{kept_title}\n" == title
+    first, _, last = csv.DictReader(table.splitlines(), delimiter=";")
     assert first == row
     assert last["score"] == row["score"]
 
@@ -129,6 +135,31 @@ def test_a_file_that_is_not_our_table_is_never_overwritten(option, name):
     result = cli("analyze", "study", option, name)
     assert (result.exit_code, Path(name).read_bytes()) == (2, before)
     assert "left as it is" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"source,label,path\na,low,/a,extra\n", "row 2: it has more cells"),
+        (b"source,label,path,Label\n", "two columns named 'label'"),
+        (b"source,label,path\ncaf\xe9,low,/a\n", "CSV UTF-8"),
+    ],
+)
+def test_a_table_that_cannot_be_rewritten_whole_is_left_alone(content, cause):
+    (summary := Path("files.csv")).write_bytes(content)
+    with pytest.raises(OutputError, match=cause):
+        OutputWriter([], OutputPaths(None, summary, None))
+    assert summary.read_bytes() == content
+
+
+def test_a_report_from_an_older_version_keeps_its_results_and_gets_the_current_scripts():
+    Path("files.csv").write_text("source,label,path\na.mp4,low,/a.mp4\n")
+    file_id = hashlib.sha256(b"/a.mp4").hexdigest()[:16]
+    result = f'<script type="application/json" data-file="{file_id}">{{"source":"a"}}</script>\n'
+    first_line = "<!doctype html><!-- StressLens report, format 1 -->"
+    (path := Path("report.html")).write_text(f"{first_line}\n<script>old()</script>\n{result}")
+    OutputWriter([], OutputPaths(None, Path("files.csv"), path))
+    assert path.read_text(encoding="utf-8") == report.head() + result
 
 
 def test_odd_file_names_stay_text():
@@ -206,7 +237,7 @@ def test_doctor_finds_packages_that_overwrite_each_other(monkeypatch):
 
 @contextmanager
 def analysing(long_clip, **env):
-    """A run that has finished one file and begun a long one, and the process that analyses it."""
+    """Yield a run that has finished one file and begun a long one, and its child process."""
     with subprocess.Popen(
         [STRESSLENS, "analyze", "--json", "study/empty.jpg", long_clip, "study/a.mp4"],
         stdout=subprocess.PIPE,
@@ -226,11 +257,11 @@ def analysing(long_clip, **env):
 
 
 @pytest.mark.parametrize(
-    ("blow", "cause"), [(signal.SIGSEGV, "died"), (signal.SIGSTOP, "no progress for 5 s")]
+    ("sent_signal", "cause"), [(signal.SIGSEGV, "died"), (signal.SIGSTOP, "no progress for 5 s")]
 )
-def test_a_crash_or_a_hang_costs_one_file(long_clip, blow, cause):
+def test_a_crash_or_a_hang_costs_one_file(long_clip, sent_signal, cause):
     with analysing(long_clip, STRESSLENS_TIMEOUT_S="5") as (run, child):
-        child.send_signal(blow)
+        child.send_signal(sent_signal)
         results, errors = run.communicate(timeout=60)
     assert (run.returncode, json.loads(results)["source"]) == (1, "study/a.mp4")
     assert errors.startswith(f"{long_clip}: ")

@@ -1,4 +1,4 @@
-// The webcam, as a source of JPEG frames.
+// Opens the webcam and takes JPEG frames from it.
 
 import { el } from "./dom.js";
 
@@ -38,7 +38,7 @@ export async function openCamera() {
   const pen = canvas.getContext("2d");
 
   function grab() {
-    // A phone that is turned changes the picture's shape. It is fitted in, as it is on screen.
+    // Turning a phone changes the picture's shape, so it is letterboxed, as it is on screen.
     const scale = Math.min(width / video.videoWidth, height / video.videoHeight);
     const [w, h] = [video.videoWidth * scale, video.videoHeight * scale];
     pen.fillRect(0, 0, width, height);

@@ -1,13 +1,13 @@
-// The stress timeline, for the live view, a result and a report alike.
+// The chart of stress over time, which the live view, results and reports all use.
 
 import { el, svg } from "./dom.js";
+import { LEVELS, clock, labelOf, labelText, title } from "./format.js";
 import { at } from "./series.js";
-import { LEVELS, clock, levelOf, title, verdictText } from "./words.js";
 
 const MARGIN = { left: 66, right: 14, top: 4, bottom: 24 };
 const TICK_STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600];
 const TICK_SPACING_PX = 64;
-// A frame that lasts longer is drawn flat. Shorter ones are joined directly, for a smooth line.
+// A frame that lasts longer than this is drawn flat. Shorter ones are joined into a smooth line.
 const HELD_S = 0.25;
 
 export class Chart {
@@ -20,7 +20,7 @@ export class Chart {
   #end_s = 0;
   #cursor_s = null;
 
-  /** With `onSeek`, a click or an arrow key picks a time. */
+  /** If `onSeek` is given, it gets the time that the user picks by a click or a key. */
   constructor(onSeek) {
     this.node = el(
       "div",
@@ -62,7 +62,7 @@ export class Chart {
     this.#draw();
   }
 
-  point(t_s) {
+  moveCursor(t_s) {
     this.#cursor_s = t_s;
     this.#cursor.hidden = false;
     this.#cursor.style.left = `${this.#x(this.#clamped(t_s), this.node.clientWidth)}px`;
@@ -88,7 +88,7 @@ export class Chart {
 
   #describe(t_s) {
     const score = at(this.#timeline, t_s)?.stress ?? null;
-    return `${clock(t_s)}, ${score === null ? "no reading" : verdictText({ label: levelOf(score), score })}`;
+    return `${clock(t_s)}, ${score === null ? "no reading" : labelText({ label: labelOf(score), score })}`;
   }
 
   #showTip(t_s) {
@@ -117,7 +117,7 @@ export class Chart {
       ...ticks(this.#from_s, this.#to_s, x, y),
       ...series(this.#timeline, this.#end_s, x, y),
     );
-    if (this.#cursor_s !== null) this.point(this.#cursor_s);
+    if (this.#cursor_s !== null) this.moveCursor(this.#cursor_s);
   }
 }
 
@@ -146,7 +146,7 @@ function ticks(from_s, to_s, x, y) {
   return labels;
 }
 
-/** A line through the scores, broken where the person changes, and hatching where there are none. */
+/** Draws the scores as a line that breaks where the person changes, and hatches the gaps. */
 function series(timeline, end_s, x, y) {
   let [line, gaps, penDown] = ["", "", false];
   let gapFrom = null;

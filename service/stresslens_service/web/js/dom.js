@@ -1,4 +1,4 @@
-// Building elements. Strings always become text, never markup.
+// Functions that build elements. Strings always become text, never markup.
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -17,8 +17,8 @@ export const svg = (tag, attributes = {}, ...children) =>
 
 export const byId = (id) => document.getElementById(id);
 
-/** Show `text` in `node`, or hide the node if there is none. */
-export function say(node, text) {
+/** Shows `text` in `node`, or hides the node if there is no text. */
+export function showText(node, text) {
   node.hidden = !text;
   // Screen readers repeat a live region each time it is written to.
   if (node.textContent !== (text ?? "")) node.textContent = text ?? "";
@@ -27,8 +27,7 @@ export function say(node, text) {
 export const card = (heading, ...children) =>
   el("div", { class: "card" }, el("h3", {}, heading), ...children);
 
-/** A list of names and values. */
-export const facts = (pairs) =>
+export const definitionList = (pairs) =>
   el(
     "dl",
     { class: "facts" },

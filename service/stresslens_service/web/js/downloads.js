@@ -1,36 +1,33 @@
-// Saving an Analysis from the browser. The CSV has the columns of `stresslens analyze --csv`.
+// The buttons that save an Analysis as JSON, or its frames as CSV.
 
+import { FRAME_COLUMNS, FRAME_FIELDS } from "./constants.js";
 import { el } from "./dom.js";
 
-function cell(value) {
+function csvCell(value) {
+  if (typeof value === "boolean") return Number(value);
   if (typeof value !== "string") return value ?? "";
-  // The quote mark keeps a spreadsheet from running a file's name as a formula.
-  return `"${value.replace(/^(?=\s*[=+\-@])/, "'").replaceAll('"', '""')}"`;
+  // The apostrophe keeps a spreadsheet from running a file's name as a formula.
+  const text = value.replace(/^(?=\s*[=+\-@])/, "'");
+  return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
-function row(source, { t_s, stress, face, reason }, person) {
-  const [box_x, box_y, box_width, box_height] = face?.box ?? [];
-  const states = Object.entries(face?.states ?? {});
-  return {
-    ...{ source, t_s, stress, box_x, box_y, box_width, box_height },
-    ...face?.emotions,
-    ...Object.fromEntries(states.map(([name, state]) => [`state_${name}`, state.score])),
-    ...Object.fromEntries(
-      states.map(([name, state]) => [`state_${name}_flagged`, Number(state.flagged)]),
-    ),
-    ...(face && { person, quality: face.quality, eye_openness: face.eye_openness }),
-    ...face?.head_pose,
-    reason,
-  };
-}
-
-function csv({ source, timeline, person, people }) {
-  const rows = [{ id: person, timeline }, ...people.filter(({ id }) => id !== person)].flatMap(
-    (each) => (each.timeline ?? []).map((moment) => row(source, moment, each.id)),
+/** Each column is either a path into the timeline entry, or one of the `others`. */
+const csvRow = (entry, others) =>
+  FRAME_COLUMNS.map((column) =>
+    column in others
+      ? others[column]
+      : FRAME_FIELDS[column].reduce((value, key) => value?.[key], entry),
   );
-  const columns = Object.keys(rows.find((cells) => cells.quality) ?? row(source, {}));
-  const lines = rows.map((cells) => columns.map((name) => cell(cells[name])));
-  return `\ufeff${[columns, ...lines].join("\r\n")}\r\n`;
+
+/** The chosen person's frames come first, and then those of each other person who was scored. */
+function csv({ source, timeline, person, people }) {
+  const everyone = [{ id: person, timeline }, ...people.filter(({ id }) => id !== person)];
+  const rows = everyone.flatMap(({ id, timeline: entries }) =>
+    (entries ?? []).map((entry) => csvRow(entry, { source, person: entry.face && id })),
+  );
+  const lines = [FRAME_COLUMNS, ...rows].map((cells) => `${cells.map(csvCell).join(",")}\r\n`);
+  // With the byte order mark, Excel reads the file as UTF-8.
+  return `\ufeff${lines.join("")}`;
 }
 
 export function downloads(analysis) {

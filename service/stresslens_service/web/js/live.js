@@ -1,19 +1,19 @@
-// The Live tab: the notice, the running camera, and the summary.
+// The Live tab: the consent notice, the running camera, and the summary.
 
-import { signalRows } from "./beside.js";
 import { openCamera } from "./camera.js";
+import { signalRows } from "./cards.js";
 import { Chart } from "./chart.js";
-import { byId, facts, say } from "./dom.js";
-import { choices, context, keyHeaders } from "./fields.js";
-import { Follow } from "./follow.js";
+import { byId, definitionList, showText } from "./dom.js";
+import { keyHeaders, readOptions, readSelfReport } from "./form.js";
+import { clock, labelText, signed } from "./format.js";
+import { FaceOverlay } from "./overlay.js";
+import { PersonPicker } from "./picker.js";
 import { Readings } from "./readings.js";
 import { result } from "./result.js";
-import { openSession } from "./session.js";
-import { Stage } from "./stage.js";
-import { clock, signed, verdictText } from "./words.js";
+import { openStream } from "./stream.js";
 
 const SPAN_S = 120;
-const REST_S = 15;
+const BASELINE_S = 15;
 // Under this many pixels across, the server has less detail than its model can use.
 const SMALL_FACE_PX = 64;
 const HINTS = {
@@ -45,24 +45,24 @@ function hint({ face, reason }, { width, height }, several) {
 
 /** One person's overall score and signals must not stand beside another's reading. */
 function clearWindow() {
-  say(byId("window"), null);
+  showText(byId("window"), null);
   byId("live-signals").replaceChildren();
 }
 
-/** Sets the running view up afresh, and returns what draws each message into it. */
-function view(camera, follow) {
-  const stage = new Stage(camera.video, camera.width, camera.height);
+/** Builds the running view, and returns the function that draws the server's messages in it. */
+function view(camera, picker) {
+  const overlay = new FaceOverlay(camera.video, camera.width, camera.height);
   const timeline = [];
   let windowPerson = null;
   return (message) => {
     if (message.type === "ready") {
-      byId("live-stage").replaceChildren(stage.node);
+      byId("live-stage").replaceChildren(overlay.node);
       readings.show({ label: "unknown", score: null }, null);
       chart.show(timeline, 0, SPAN_S);
       clearWindow();
-      say(byId("rest"), null);
+      showText(byId("rest"), null);
       byId("calibrate").disabled = false;
-      say(byId("hint"), "Starting…");
+      showText(byId("hint"), "Starting…");
       showStep("running");
       byId("reconnect").hidden = true;
       Object.assign(byId("stop"), { hidden: false, disabled: false }).focus();
@@ -70,28 +70,31 @@ function view(camera, follow) {
     } else if (message.type === "frame") {
       const { t_s, stress, label, face, person = null } = message;
       timeline.push({ t_s, stress, person });
-      follow.show(message);
+      picker.show(message);
       if (person !== null && person !== windowPerson) clearWindow();
       while (timeline[0].t_s < t_s - SPAN_S) timeline.shift();
       chart.show(timeline, Math.max(t_s - SPAN_S, 0), Math.max(t_s, SPAN_S));
       readings.show({ label, score: stress }, face);
-      stage.outline(face);
-      stage.number(message.people);
+      overlay.outline(face);
+      overlay.labelPeople(message.people);
       if (message.stress_change !== null && !byId("calibrate").disabled)
-        say(byId("change"), `${signed(message.stress_change, 2)} from your rest`);
-      else say(byId("change"), null);
-      say(byId("hint"), hint(message, camera, follow.several));
-      say(byId("clock"), clock(t_s));
+        showText(byId("change"), `${signed(message.stress_change, 2)} from your rest`);
+      else showText(byId("change"), null);
+      showText(byId("hint"), hint(message, camera, picker.several));
+      showText(byId("clock"), clock(t_s));
     } else if (message.type === "window") {
       windowPerson = message.person ?? null;
-      const whose = follow.several && windowPerson !== null ? `, person ${windowPerson}` : "";
-      say(byId("window"), `Overall${whose}: ${verdictText(message.stress)}`);
-      byId("live-signals").replaceChildren(facts(signalRows(message.signals)));
+      const whose = picker.several && windowPerson !== null ? `, person ${windowPerson}` : "";
+      showText(byId("window"), `Overall${whose}: ${labelText(message.stress)}`);
+      byId("live-signals").replaceChildren(definitionList(signalRows(message.signals)));
     } else if (message.type === "baseline") {
-      say(byId("rest"), message.profile ? "Calibrated." : "Your face was not clear. Try again.");
+      showText(
+        byId("rest"),
+        message.profile ? "Calibrated." : "Your face was not clear. Try again.",
+      );
       byId("calibrate").disabled = false;
     } else if (message.type === "error") {
-      say(byId("live-error"), message.message);
+      showText(byId("live-error"), message.message);
     }
   };
 }
@@ -99,32 +102,32 @@ function view(camera, follow) {
 async function run() {
   // These throw on a missing key or a bad field, before the camera comes on.
   keyHeaders();
-  context();
+  readSelfReport();
   const camera = await openCamera();
   try {
-    const follow = new Follow(choices().face, (person) => session.follow(person));
-    const session = await openSession(camera, view(camera, follow));
+    const picker = new PersonPicker(readOptions().face, (person) => stream.follow(person));
+    const stream = await openStream(camera, view(camera, picker));
     byId("calibrate").onclick = () => {
       byId("calibrate").disabled = true;
-      say(byId("rest"), `Rest your face for ${REST_S} seconds…`);
-      session.calibrate(REST_S);
+      showText(byId("rest"), `Rest your face for ${BASELINE_S} seconds…`);
+      stream.calibrate(BASELINE_S);
     };
     stop = () => {
       camera.track.stop();
       byId("stop").disabled = byId("follow").disabled = true;
-      let said = {};
+      let selfReport = {};
       try {
-        said = context();
+        selfReport = readSelfReport();
       } catch (error) {
-        say(byId("live-error"), `${error.message} Text and behaviour were left out.`);
+        showText(byId("live-error"), `${error.message} Text and behaviour were left out.`);
       }
-      session.end(said);
+      stream.end(selfReport);
     };
     camera.track.onended = () => {
-      say(byId("live-error"), "The camera was disconnected.");
+      showText(byId("live-error"), "The camera was disconnected.");
       stop();
     };
-    return await session.result;
+    return await stream.result;
   } finally {
     camera.track.stop();
     byId("calibrate").disabled = true;
@@ -134,25 +137,25 @@ async function run() {
 }
 
 async function start({ currentTarget: button }) {
-  say(byId("live-error"), null);
+  showText(byId("live-error"), null);
   button.disabled = true;
   try {
     byId("live-summary").replaceChildren(result(await run()));
     showStep("live-result");
     byId("live-result").querySelector("h2").focus();
   } catch (error) {
-    say(byId("live-error"), error.message);
+    showText(byId("live-error"), error.message);
     if (!byId("running").hidden) interrupted();
   } finally {
     button.disabled = false;
   }
 }
 
-/** The chart so far stays on screen, as no summary can come. */
+/** After a lost connection there is no summary, so the chart stays on screen. */
 function interrupted() {
   readings.show({ label: "unknown", score: null }, null);
   byId("live-stage").querySelector(".stage").replaceChildren();
-  say(byId("hint"), "The camera is off.");
+  showText(byId("hint"), "The camera is off.");
   byId("stop").hidden = true;
   byId("reconnect").hidden = false;
   byId("reconnect").focus();
@@ -165,5 +168,5 @@ export function setUpLive() {
   byId("stop").onclick = () => stop?.();
 }
 
-/** The camera never runs where the user cannot see that it does. */
+/** Stops the camera, which must never run while its picture is hidden. */
 export const leaveLive = () => byId("stop").click();

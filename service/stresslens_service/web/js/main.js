@@ -1,9 +1,9 @@
-// The page: its two tabs, and dropping a file anywhere on it.
+// Starts the page: its two tabs, the text form, and dropping a file anywhere on it.
 
-import { byId } from "./dom.js";
-import { needsKey } from "./fields.js";
+import { byId, showText } from "./dom.js";
+import { needsKey, postJson, readSelfReport } from "./form.js";
 import { leaveLive, setUpLive } from "./live.js";
-import { setUpScore } from "./score.js";
+import { scoreResult } from "./result.js";
 import { setUpUpload, upload } from "./upload.js";
 
 const tabs = [...document.querySelectorAll("[role=tab]")];
@@ -14,6 +14,20 @@ function select(chosen) {
   for (const tab of tabs) {
     Object.assign(tab, { ariaSelected: String(tab === chosen), tabIndex: tab === chosen ? 0 : -1 });
     byId(tab.getAttribute("aria-controls")).hidden = tab !== chosen;
+  }
+}
+
+async function scoreWithoutVideo(event) {
+  event.preventDefault();
+  showText(byId("score-error"), null);
+  byId("score-result").replaceChildren();
+  try {
+    const selfReport = readSelfReport();
+    if (!Object.keys(selfReport).length)
+      throw new Error("Write something or fill in your day first.");
+    byId("score-result").replaceChildren(scoreResult(await postJson("v1/score", selfReport)));
+  } catch (error) {
+    showText(byId("score-error"), error.message);
   }
 }
 
@@ -40,4 +54,4 @@ for (const name of ["dragover", "dragleave", "drop"]) {
 byId("key-row").hidden = !needsKey;
 setUpLive();
 setUpUpload();
-setUpScore();
+byId("context-form").onsubmit = scoreWithoutVideo;

@@ -1,7 +1,7 @@
-// The stress reading with its emotions and states, for one frame or a whole recording.
+// The card that shows the score, emotions and states of one frame or of a whole recording.
 
-import { el, say } from "./dom.js";
-import { LEVELS, REASONS, percent, scoreText, setByText, title } from "./words.js";
+import { el, showText } from "./dom.js";
+import { LEVELS, REASONS, percent, scoreText, setByText, title } from "./format.js";
 
 const EMOTIONS = [
   "neutral",
@@ -41,6 +41,10 @@ export class Readings {
     const levels = LEVELS.map(({ label, from }) =>
       el("span", { "data-level": label }, from ? `${title(label)} ${from}+` : title(label)),
     );
+    const scale = el("div", { class: "scale", "aria-hidden": "true" }, levels, this.#marker);
+    scale.style.gridTemplateColumns = LEVELS.map(({ from, to }) => `${100 * (to - from)}%`).join(
+      " ",
+    );
     const column = (name, bars, note) =>
       el(
         "div",
@@ -58,7 +62,7 @@ export class Readings {
         el("h3", { class: "eyebrow" }, heading),
         el("p", { class: "verdict" }, this.#label, this.#score),
         this.#reason,
-        el("div", { class: "scale", "aria-hidden": "true" }, levels, this.#marker),
+        scale,
       ),
       el(
         "div",
@@ -82,7 +86,7 @@ export class Readings {
     this.node.dataset.level = label;
     this.#label.textContent = title(label);
     this.#score.textContent = score === null ? "" : scoreText(score);
-    say(this.#reason, REASONS[reason] ?? setByText(sign));
+    showText(this.#reason, REASONS[reason] ?? setByText(sign));
     this.#marker.hidden = score === null;
     this.#marker.style.left = `${100 * score}%`;
     EMOTIONS.forEach((name, index) => this.#emotions[index].show(weighting?.emotions[name]));

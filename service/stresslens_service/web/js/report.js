@@ -1,8 +1,8 @@
-// A report: one section for each result that the file holds.
+// Draws a report, with one section for each result that the file holds.
 
 import { el } from "./dom.js";
+import { labelText } from "./format.js";
 import { result } from "./result.js";
-import { verdictText } from "./words.js";
 
 function section(analysis, index) {
   if (analysis.error)
@@ -11,10 +11,10 @@ function section(analysis, index) {
     "summary",
     { "data-level": analysis.stress.label },
     analysis.source,
-    el("b", { class: "number" }, verdictText(analysis.stress)),
+    el("b", { class: "number" }, labelText(analysis.stress)),
   );
   const details = el("details", { class: "file" }, summary);
-  // Drawn when first opened, so that a report of many files opens quickly.
+  // A result is drawn when it is first opened, so that a report of many files opens quickly.
   details.addEventListener("toggle", () => details.append(result(analysis)), { once: true });
   details.open = index === 0;
   return details;

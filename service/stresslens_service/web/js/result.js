@@ -1,16 +1,25 @@
-// A finished Analysis: of an upload, of a stream, or in a report.
+// Draws a finished Analysis, for an upload, a stream or a report.
 
+import { baselineCard, peopleCard, signRows, signalsCard, whyCard } from "./cards.js";
 import { Chart } from "./chart.js";
-import { baselineCard, peopleCard, signRows, signalsCard, whyCard } from "./beside.js";
-import { card, el, facts } from "./dom.js";
+import { card, definitionList, el } from "./dom.js";
 import { downloads } from "./downloads.js";
+import {
+  REASONS,
+  clock,
+  labelOf,
+  labelText,
+  percent,
+  scoreText,
+  setByText,
+  title,
+} from "./format.js";
 import { Readings } from "./readings.js";
 import { peaks, smoothed } from "./series.js";
-import { REASONS, clock, levelOf, percent, scoreText, setByText, title, verdictText } from "./words.js";
 
 const notices = (warnings) => warnings.map(({ message }) => el("p", { class: "notice" }, message));
 
-/** With a `player`, the recording is shown too, and the chart and the peaks seek it. */
+/** If a `player` is given, it is shown too, and a click on the chart or a peak seeks it. */
 export function result(analysis, player) {
   const { stress, methods, video, warnings, models } = analysis;
   const readings = new Readings(
@@ -21,7 +30,7 @@ export function result(analysis, player) {
   readings.show(stress, methods.emotion_weighting);
   const end_s = (analysis.timeline[0]?.t_s ?? 0) + video.duration_s;
   const timeline = smoothed(analysis.timeline, end_s);
-  const moves = timeline.length > 0 && video.duration_s > 0;
+  const hasChart = timeline.length > 0 && video.duration_s > 0;
   const seek = player?.seek;
   const versions = Object.entries(models)
     .map((pair) => pair.join(" "))
@@ -31,11 +40,11 @@ export function result(analysis, player) {
     { class: "stack" },
     notices(warnings),
     player ? el("div", { class: "split" }, player.node, readings.node) : readings.node,
-    moves && chartCard(timeline, end_s, player),
+    hasChart && chartCard(timeline, end_s, player),
     el(
       "div",
       { class: "thirds" },
-      moves && peaksCard(timeline, video.duration_s, seek),
+      hasChart && peaksCard(timeline, video.duration_s, seek),
       whyCard(analysis.explanation, seek),
       methodsCard(methods, personWithoutSigns(analysis)),
       signalsCard(analysis.signals),
@@ -52,33 +61,33 @@ export function result(analysis, player) {
   );
 }
 
-/** What text and behaviour give with no video. */
+/** Draws the result of scoring text and behaviour without a video. */
 export function scoreResult({ stress, methods, explanation, warnings }) {
   const why = REASONS[stress.reason] ?? setByText(stress.sign);
   return el(
     "div",
     { class: "stack", "data-level": stress.label },
-    el("p", { class: "verdict" }, el("span", { class: "label" }, verdictText(stress))),
+    el("p", { class: "verdict" }, el("span", { class: "label" }, labelText(stress))),
     why && el("p", { class: "reason muted" }, why),
     notices(warnings.filter(({ code }) => !(why && code === stress.reason))),
     methods.text_behaviour &&
-      facts([...signRows(explanation.signs), ...saidRows(methods.text_behaviour)]),
+      definitionList([...signRows(explanation.signs), ...selfReportRows(methods.text_behaviour)]),
   );
 }
 
-function saidRows({ text, behaviour, ...fused }) {
+function selfReportRows({ text, behaviour, ...fused }) {
   const shown = (score) => (score === null ? "Not scored" : scoreText(score));
   return [
     ["Text model", shown(text)],
     ["Behaviour model", shown(behaviour)],
-    ["Fusion (not used)", verdictText(fused)],
+    ["Fusion (not used)", labelText(fused)],
   ];
 }
 
 function chartCard(timeline, end_s, player) {
   const chart = new Chart(player?.seek);
   chart.show(timeline, timeline[0].t_s, end_s, end_s);
-  player?.watch((t_s) => chart.point(t_s));
+  player?.watch((t_s) => chart.moveCursor(t_s));
   const key = `Averaged over a second. Hatched: no reading.${player ? " Click to seek." : ""}`;
   return el(
     "div",
@@ -96,11 +105,11 @@ function chartCard(timeline, end_s, player) {
 function peaksCard(timeline, duration_s, seek) {
   const items = peaks(timeline, duration_s).map(({ t_s, stress: score, face }) => {
     const [leading] = Object.entries(face.emotions).reduce((a, b) => (b[1] > a[1] ? b : a));
-    const label = levelOf(score);
+    const label = labelOf(score);
     const cells = [
       el("span", { class: "number" }, clock(t_s)),
       el("span", {}, title(leading)),
-      el("b", { class: "number" }, verdictText({ label, score })),
+      el("b", { class: "number" }, labelText({ label, score })),
     ];
     return el(
       "li",
@@ -116,24 +125,24 @@ function peaksCard(timeline, duration_s, seek) {
   );
 }
 
-/** A result from before there were signs has the face's own score only under its person. */
+/** Older stored results have no signs, and keep the face's own score only under its person. */
 const personWithoutSigns = ({ stress, people, person }) =>
   !stress.sign && people.find(({ id }) => id === person);
 
 function methodsCard({ emotion_weighting, fuse, stg_tcn, text_behaviour }, person) {
-  const sure = (label, share) => `${title(label)}, ${percent(share)}`;
+  const withProbability = (label, share) => `${title(label)}, ${percent(share)}`;
   const rows = {
     "Emotion weighting":
       emotion_weighting && `Stress index ${scoreText(emotion_weighting.states.stress.score)}`,
-    FUSE: fuse && sure(fuse.label, Math.max(fuse.probability, 1 - fuse.probability)),
-    "STG-TCN": stg_tcn && sure(stg_tcn.label, stg_tcn.probabilities[stg_tcn.label]),
+    FUSE: fuse && withProbability(fuse.label, Math.max(fuse.probability, 1 - fuse.probability)),
+    "STG-TCN": stg_tcn && withProbability(stg_tcn.label, stg_tcn.probabilities[stg_tcn.label]),
   };
   return card(
     "Methods",
-    facts([
+    definitionList([
       ...Object.entries(rows).map(([name, text]) => [name, text ?? "Not run"]),
-      ...(text_behaviour && person ? [["Face alone", verdictText(person.stress)]] : []),
-      ...(text_behaviour ? saidRows(text_behaviour) : []),
+      ...(text_behaviour && person ? [["Face alone", labelText(person.stress)]] : []),
+      ...(text_behaviour ? selfReportRows(text_behaviour) : []),
     ]),
   );
 }
@@ -141,7 +150,7 @@ function methodsCard({ emotion_weighting, fuse, stg_tcn, text_behaviour }, perso
 function recordingCard(video, { confidence }) {
   return card(
     "Recording",
-    facts([
+    definitionList([
       ["Length", clock(video.duration_s)],
       ["Size", `${video.width} × ${video.height}`],
       ...(video.tracks > 1 ? [["Track", `${video.track}, of 0 to ${video.tracks - 1}`]] : []),

@@ -1,11 +1,11 @@
 // The Upload tab: the drop zone, progress, and the result.
 
-import { byId, say } from "./dom.js";
-import { choices, context, keyHeaders } from "./fields.js";
+import { byId, showText } from "./dom.js";
+import { keyHeaders, readOptions, readSelfReport } from "./form.js";
+import { percent } from "./format.js";
 import { runJob } from "./job.js";
+import { playerFor } from "./overlay.js";
 import { result } from "./result.js";
-import { playerFor } from "./stage.js";
-import { percent } from "./words.js";
 
 const MAX_MB = Number(document.body.dataset.maxUploadMb);
 let request = null;
@@ -22,30 +22,30 @@ function showStep(id) {
 function showProgress(step, share) {
   if (share) byId("progress").value = share;
   else byId("progress").removeAttribute("value");
-  say(byId("sending-step"), share ? `${step}, ${percent(share)}` : step);
+  showText(byId("sending-step"), share ? `${step}, ${percent(share)}` : step);
 }
 
 function formOf(file) {
   if (file.size > MAX_MB * 1e6) throw new Error(`This server takes files of up to ${MAX_MB} MB.`);
   const form = new FormData();
-  const { text, behaviour } = context();
+  const { text, behaviour } = readSelfReport();
   if (text) form.set("text", text);
   if (behaviour) form.set("behaviour", JSON.stringify(behaviour));
-  for (const [name, value] of Object.entries(choices())) form.set(name, value);
+  for (const [name, value] of Object.entries(readOptions())) form.set(name, value);
   form.set("video", file);
   return form;
 }
 
 export async function upload(files) {
   if (files.length !== 1)
-    return say(byId("upload-error"), files.length ? "Drop one file at a time." : null);
+    return showText(byId("upload-error"), files.length ? "Drop one file at a time." : null);
   const [file] = files;
   request?.abort();
-  say(byId("upload-error"), null);
+  showText(byId("upload-error"), null);
   const { signal } = (request = new AbortController());
   try {
     const pending = runJob(formOf(file), keyHeaders(), signal, showProgress);
-    say(byId("sending-name"), file.name);
+    showText(byId("sending-name"), file.name);
     showProgress("Uploading");
     showStep("sending");
     byId("cancel").focus();
@@ -53,12 +53,12 @@ export async function upload(files) {
     signal.throwIfAborted();
     fileUrl = URL.createObjectURL(file);
     byId("upload-summary").replaceChildren(result(analysis, playerFor(fileUrl, analysis)));
-    say(byId("upload-name"), file.name);
+    showText(byId("upload-name"), file.name);
     showStep("upload-result");
     byId("upload-name").focus();
   } catch (error) {
     if (signal.aborted) return;
-    say(byId("upload-error"), error.message);
+    showText(byId("upload-error"), error.message);
     showStep("drop");
   }
 }

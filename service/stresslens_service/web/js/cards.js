@@ -1,41 +1,44 @@
-// The cards beside the score: why it is so, other signals, the baseline and the people.
+// The cards under the score: its explanation, the other signals, the baseline and the people.
 
-import { card, el, facts } from "./dom.js";
-import { clock, levelOf, percent, signed, title, verdictText } from "./words.js";
+import { card, definitionList, el } from "./dom.js";
+import { clock, labelOf, labelText, percent, signed, title } from "./format.js";
 
-const NAMES = { fuse: "FUSE", stg_tcn: "STG-TCN" };
-const MOST_EPISODES = 5;
-const shown = (value, form) => (value === null ? "Not measurable" : form(value));
+const METHOD_NAMES = { fuse: "FUSE", stg_tcn: "STG-TCN" };
+const MAX_EPISODES = 5;
+const ifMeasured = (value, form) => (value === null ? "Not measurable" : form(value));
 
-/** A row for each sign that there is. Results from before there were signs have none. */
+/** Returns a row for each sign. Results that older versions stored have no signs. */
 export const signRows = (signs = {}) =>
   Object.entries(signs)
     .filter(([, sign]) => sign)
-    .map(([name, sign]) => [`Sign: ${name}`, verdictText(sign)]);
+    .map(([name, sign]) => [`Sign: ${name}`, labelText(sign)]);
 
 export function whyCard({ shares, episodes, signs }, seek) {
   const rows = signRows(signs);
-  const highest = episodes.toSorted((a, b) => b.peak - a.peak).slice(0, MOST_EPISODES);
+  const highest = episodes.toSorted((a, b) => b.peak - a.peak).slice(0, MAX_EPISODES);
   const items = highest.map(({ start_s, end_s, peak, emotions }) => {
     const cells = [
       el("span", { class: "number" }, clock(start_s)),
       el("span", {}, `${title(emotions.join(", "))}, ${Math.round(end_s - start_s)} s`),
-      el("b", { class: "number" }, verdictText({ label: levelOf(peak), score: peak })),
+      el("b", { class: "number" }, labelText({ label: labelOf(peak), score: peak })),
     ];
     return el(
       "li",
-      { "data-level": levelOf(peak) },
+      { "data-level": labelOf(peak) },
       seek ? el("button", { onclick: () => seek(start_s) }, cells) : el("div", {}, cells),
     );
   });
   return card(
     "Why this score",
-    rows.length > 0 && facts(rows),
+    rows.length > 0 && definitionList(rows),
     rows.length > 1 && el("small", { class: "muted" }, "The strongest sign sets the score."),
-    facts(
+    definitionList(
       Object.entries(shares)
         .filter(([, share]) => share > 0)
-        .map(([name, share]) => [NAMES[name] ?? title(name), `${percent(share)} of the score`]),
+        .map(([name, share]) => [
+          METHOD_NAMES[name] ?? title(name),
+          `${percent(share)} of the score`,
+        ]),
     ),
     items.length
       ? el("ol", { class: "peaks", "aria-label": "Episodes" }, items)
@@ -46,13 +49,16 @@ export function whyCard({ shares, episodes, signs }, seek) {
 export function signalRows(signals) {
   const quality = `quality ${percent(signals.pulse_quality)}`;
   return [
-    ["Pulse", shown(signals.heart_rate_bpm, (bpm) => `${Math.round(bpm)} bpm, ${quality}`)],
-    ["Blinks", shown(signals.blinks_per_min, (rate) => `${Math.round(rate)} a minute`)],
-    ["Eyes closed", shown(signals.eyes_closed, percent)],
-    ["Head motion", shown(signals.head_motion_deg_s, (speed) => `${Math.round(speed)}° a second`)],
+    ["Pulse", ifMeasured(signals.heart_rate_bpm, (bpm) => `${Math.round(bpm)} bpm, ${quality}`)],
+    ["Blinks", ifMeasured(signals.blinks_per_min, (rate) => `${Math.round(rate)} a minute`)],
+    ["Eyes closed", ifMeasured(signals.eyes_closed, percent)],
+    [
+      "Head motion",
+      ifMeasured(signals.head_motion_deg_s, (speed) => `${Math.round(speed)}° a second`),
+    ],
     [
       "Turn, nod, tilt",
-      shown(signals.head_pose, (pose) =>
+      ifMeasured(signals.head_pose, (pose) =>
         Object.values(pose)
           .map((angle) => `${Math.round(angle)}°`)
           .join(", "),
@@ -64,7 +70,7 @@ export function signalRows(signals) {
 export const signalsCard = (signals) =>
   card(
     "Other signals",
-    facts(signalRows(signals)),
+    definitionList(signalRows(signals)),
     el(
       "small",
       { class: "muted" },
@@ -73,10 +79,11 @@ export const signalsCard = (signals) =>
   );
 
 export function baselineCard(baseline) {
-  const change = (value, unit, digits = 0) => shown(value, () => `${signed(value, digits)}${unit}`);
+  const change = (value, unit, digits = 0) =>
+    ifMeasured(value, () => `${signed(value, digits)}${unit}`);
   return card(
     "Change from rest",
-    facts([
+    definitionList([
       ["Visible distress", change(baseline.stress_change, "", 2)],
       ["Pulse", change(baseline.heart_rate_change_bpm, " bpm")],
       ["Blinks", change(baseline.blinks_change_per_min, " a minute")],
@@ -88,10 +95,10 @@ export function baselineCard(baseline) {
 export const peopleCard = (people) =>
   card(
     "People",
-    facts(
+    definitionList(
       people.map(({ id, seen_s, still, stress }) => [
         `Person ${id}, seen ${clock(seen_s)}`,
-        `${stress ? verdictText(stress) : "Not scored"}${still ? ", a still picture" : ""}`,
+        `${stress ? labelText(stress) : "Not scored"}${still ? ", a still picture" : ""}`,
       ]),
     ),
   );

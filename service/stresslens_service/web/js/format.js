@@ -1,9 +1,12 @@
-// How scores, times and reasons are put to a person.
+// Turns scores, times and reasons into text for people to read.
+
+// The server generates constants.js: see web/__init__.py.
+import { HIGH_FROM, MODERATE_FROM } from "./constants.js";
 
 export const LEVELS = [
-  { label: "low", from: 0, to: 0.4 },
-  { label: "moderate", from: 0.4, to: 0.7 },
-  { label: "high", from: 0.7, to: 1 },
+  { label: "low", from: 0, to: MODERATE_FROM },
+  { label: "moderate", from: MODERATE_FROM, to: HIGH_FROM },
+  { label: "high", from: HIGH_FROM, to: 1 },
 ];
 
 export const REASONS = {
@@ -19,20 +22,20 @@ export const REASONS = {
   behaviour_alone: "Behaviour alone is too weak a sign for a label.",
 };
 
-/** Results from before there were signs have no `sign`. */
+/** Results that older versions stored have no `sign`. */
 export const setByText = (sign) => sign && `Set by the ${sign}.`;
 
-export const levelOf = (score) => LEVELS.findLast((level) => score >= level.from).label;
+export const labelOf = (score) => LEVELS.findLast((level) => score >= level.from).label;
 export const title = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 export const percent = (share) => `${Math.round(share * 100)}%`;
 
-/** Rounded down, so that 0.399 is not shown as "Low 0.40". */
+/** Rounds down, so that 0.399 is not shown as "Low 0.40". */
 export const scoreText = (score) => (Math.floor(score * 100 + 1e-6) / 100).toFixed(2);
 
 export const signed = (value, digits) =>
   `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(digits)}`;
 
-export const verdictText = ({ label, score }) =>
+export const labelText = ({ label, score }) =>
   score === null ? title(label) : `${title(label)} ${scoreText(score)}`;
 
 export function clock(t_s) {

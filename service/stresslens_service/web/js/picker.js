@@ -1,14 +1,14 @@
-// Whose reading the live view shows, and the control that chooses.
+// The control that says whom the live view scores, and lets the user choose someone else.
 
-import { byId, el, say } from "./dom.js";
+import { byId, el, showText } from "./dom.js";
 
 const AUTOMATIC = "";
 
-export class Follow {
+export class PersonPicker {
   #select = byId("follow");
   #listed = new Set();
 
-  /** `face` is what the stream was opened with. `onChoose` gets an id, or null for automatic. */
+  /** `face` is the stream's option. `onChoose` gets a person's id, or null for the main person. */
   constructor(face, onChoose) {
     this.#select.replaceChildren(el("option", { value: AUTOMATIC }, "The main person"));
     if (/^\d+$/.test(face)) {
@@ -21,7 +21,7 @@ export class Follow {
     byId("following").hidden = true;
   }
 
-  /** Whether there is more than one person whom a reading could be of. */
+  /** Whether more than one person has been seen. */
   get several() {
     return this.#listed.size > 1;
   }
@@ -29,10 +29,13 @@ export class Follow {
   show({ person = null, people }) {
     for (const { id } of people) this.#list(id);
     byId("following").hidden = !this.several;
-    say(byId("whose"), person === null ? "Nobody is being read." : `Reading person ${person}.`);
+    showText(
+      byId("whose"),
+      person === null ? "Nobody is being read." : `Reading person ${person}.`,
+    );
   }
 
-  /** People are only ever added, so that the list does not shift under someone who is choosing. */
+  /** People are never removed, so that the list does not shift while the user is choosing. */
   #list(id) {
     if (this.#listed.has(id)) return;
     this.#listed.add(id);

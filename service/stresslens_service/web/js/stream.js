@@ -1,34 +1,34 @@
-// One stream: sends the camera's frames, and passes on what comes back.
+// Sends the camera's frames over a WebSocket, and passes on the server's messages.
 
-import { UNREACHABLE, choices, needsKey, postJson } from "./fields.js";
+import { UNREACHABLE, needsKey, postJson, readOptions } from "./form.js";
 
 const FRAME_MS = 100;
-// Two frames on their way keep the pace on a slow link, and no backlog can build up.
+// Two frames in flight keep up the frame rate on a slow link without building a backlog.
 const MAX_UNANSWERED = 2;
 const SILENCE_MS = 10_000;
 
 async function address() {
   const url = new URL("v1/stream", location.href);
   url.protocol = url.protocol.replace("http", "ws");
-  const { face } = choices();
+  const { face } = readOptions();
   if (face) url.searchParams.set("face", face);
   if (needsKey) url.searchParams.set("ticket", (await postJson("v1/stream/tickets")).ticket);
   return url;
 }
 
-/** `result` resolves with the Analysis after `end`, or rejects if the connection is lost. */
-export async function openSession(camera, onMessage) {
+/** `result` resolves with the Analysis after `end`, or rejects if the socket is lost. */
+export async function openStream(camera, onMessage) {
   const socket = new WebSocket(await address());
   const { promise: result, resolve, reject } = Promise.withResolvers();
   const send = (message) => socket.send(JSON.stringify(message));
-  let [sent, answered, ending, lastWords] = [0, 0, false, UNREACHABLE];
+  let [sent, answered, ending, failureMessage] = [0, 0, false, UNREACHABLE];
   let started_ms, timer, watchdog;
 
   function lost() {
     clearTimeout(timer);
     clearTimeout(watchdog);
     socket.close();
-    reject(new Error(lastWords));
+    reject(new Error(failureMessage));
   }
 
   function expectReply() {
@@ -55,7 +55,7 @@ export async function openSession(camera, onMessage) {
     watchdog = clearTimeout(watchdog);
     answered = (message.seq ?? answered - 1) + 1;
     if (ending || answered < sent) expectReply();
-    lastWords =
+    failureMessage =
       message.code === "busy"
         ? `${message.message} Try again soon.`
         : "The connection to the server was lost.";
@@ -65,9 +65,9 @@ export async function openSession(camera, onMessage) {
   };
   expectReply();
 
-  function end(context) {
+  function end(selfReport) {
     ending = true;
-    send({ type: "context", ...context });
+    send({ type: "context", ...selfReport });
     send({ type: "end" });
     expectReply();
   }

@@ -1,13 +1,13 @@
-// A picture with the tracked face outlined on it.
+// A video or photo with the tracked face outlined on it.
 
 import { el, svg } from "./dom.js";
 import { at } from "./series.js";
 
-export class Stage {
+export class FaceOverlay {
   #outline = svg("rect", { visibility: "hidden" });
   #numbers = svg("g");
 
-  /** Boxes are in a picture of `width` by `height`, which is fitted into the stage as `media` is. */
+  /** Boxes are given in a picture of `width` by `height`, which is scaled to lie over `media`. */
   constructor(media, width, height) {
     this.node = el(
       "div",
@@ -22,8 +22,8 @@ export class Stage {
     );
   }
 
-  /** Writes each person's number on them, if there is anyone but person 0. */
-  number(people) {
+  /** Writes each person's id on their face, unless person 0 is alone. */
+  labelPeople(people) {
     const marks = people.map(({ id, box: [x, y, width] }) =>
       svg("text", { x, y, dx: width / 10, dy: width / 4, "font-size": width / 4 }, String(id)),
     );
@@ -53,42 +53,42 @@ export function playerFor(url, { video, timeline, people }) {
           playsinline: "",
           "aria-label": "The uploaded video",
         });
-  const stage = new Stage(media, video.width, video.height);
-  const watchers = [(t_s) => stage.outline(at(timeline, t_s).face)];
+  const overlay = new FaceOverlay(media, video.width, video.height);
+  const watchers = [(t_s) => overlay.outline(at(timeline, t_s).face)];
   const inView = (t_s) =>
     people.flatMap(({ id, timeline: own }) => {
-      const moment = own?.length && at(own, t_s);
-      return moment && moment.t_s === at(timeline, t_s).t_s ? [{ id, box: moment.face.box }] : [];
+      const entry = own?.length && at(own, t_s);
+      return entry && entry.t_s === at(timeline, t_s).t_s ? [{ id, box: entry.face.box }] : [];
     });
-  watchers.push((t_s) => stage.number(inView(t_s)));
-  const tell = (t_s) => watchers.forEach((watcher) => watcher(t_s));
+  watchers.push((t_s) => overlay.labelPeople(inView(t_s)));
+  const notify = (t_s) => watchers.forEach((watcher) => watcher(t_s));
   const start_s = video.start_s ?? 0;
-  const tellNow = () => tell(Math.max(media.currentTime - start_s, 0));
+  const notifyNow = () => notify(Math.max(media.currentTime - start_s, 0));
   const follow = () => {
-    tellNow();
+    notifyNow();
     if (!media.paused) requestAnimationFrame(follow);
   };
-  // A browser that knows the sound's codec but not the picture's raises no error.
+  // The width is checked too, as a browser that can decode only the sound raises no error.
   const cannotShow = () =>
-    stage.node.replaceChildren(
+    overlay.node.replaceChildren(
       el("p", {}, "This browser cannot show the file. The results are not affected."),
     );
   Object.assign(media, {
     onplay: follow,
-    onseeked: tellNow,
+    onseeked: notifyNow,
     onerror: cannotShow,
   });
   media.onloadedmetadata = () => media.videoWidth || cannotShow();
-  tell(0);
+  notify(0);
   return {
-    node: el("div", { class: "card stage-card" }, stage.node),
+    node: el("div", { class: "card stage-card" }, overlay.node),
     watch(watcher) {
       watchers.push(watcher);
       watcher(0);
     },
     seek(t_s) {
       media.currentTime = start_s + t_s;
-      tell(t_s);
+      notify(t_s);
     },
   };
 }

@@ -1,4 +1,4 @@
-// What the user has typed: the API key, text and behaviour.
+// Reads what the user has typed, and sends requests that carry their API key.
 
 import { byId } from "./dom.js";
 
@@ -10,7 +10,7 @@ export function keyHeaders() {
   if (!needsKey) return {};
   const key = byId("key").value.trim();
   if (!key) throw askForKey("Enter this server's API key first.");
-  // A header is bytes, so a key beyond ASCII goes as UTF-8.
+  // A header holds bytes, so a key with characters beyond ASCII is sent as UTF-8.
   return { Authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}` };
 }
 
@@ -24,12 +24,12 @@ export async function fetchJson(path, request) {
     throw new Error(UNREACHABLE);
   });
   const body = await response.json().catch(() => null);
-  if (!response.ok) throw refusal(response.status, body);
+  if (!response.ok) throw responseError(response.status, body);
   return body;
 }
 
-/** The Error to show for a response that was not a success. */
-export function refusal(status, problem) {
+/** Returns the Error to show for a failed response. */
+export function responseError(status, problem) {
   if (status === 401) return askForKey("The server did not accept that API key.");
   const message = problem?.detail ?? `The server answered with status ${status}.`;
   return Object.assign(new Error(message), { status });
@@ -40,12 +40,12 @@ function askForKey(message) {
   return new Error(message);
 }
 
-/** { face, baseline }, with whatever is blank left out. */
-export const choices = () =>
+/** Returns { face, baseline }, without the fields that are blank. */
+export const readOptions = () =>
   Object.fromEntries([...new FormData(byId("choices"))].filter(([, value]) => value.trim()));
 
-/** { text, behaviour }, with whatever is blank left out. */
-export function context() {
+/** Returns { text, behaviour }, without the fields that are blank. */
+export function readSelfReport() {
   if (!form.checkValidity()) {
     byId("context").open = true;
     form.reportValidity();
