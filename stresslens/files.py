@@ -17,6 +17,8 @@ def atomic_write(path: Path, *, overwrite: bool = True) -> Iterator[Path]:
     target = path.resolve() if path.is_symlink() else path
     draft = target.with_name(f"{target.name[:100]}.{secrets.token_hex(4)}.draft")
     try:
+        if overwrite and target.exists():  # The draft must be as private as what it replaces.
+            draft.touch(0o600)
         yield draft
         flush_to_disk(draft)
         with suppress(FileNotFoundError):

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterator
 from dataclasses import asdict, fields
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 from stresslens.methods.emotion_weighting import STATES
 from stresslens.schema import (
@@ -25,7 +25,7 @@ from stresslens_models.emotion import EMOTIONS
 from stresslens_models.stg_tcn import LABELS
 
 Cells = dict[str, str | float | None]
-Path = tuple[str | int, ...]
+FieldPath = tuple[str | int, ...]
 
 # With the byte order mark, Excel reads the file as UTF-8.
 ENCODING = "utf-8-sig"
@@ -36,24 +36,20 @@ _SIGNS = {name: f"sign_{name}" for name in get_args(SignName)}
 
 def _scalars(schema: type) -> list[str]:
     """Return the names of a dataclass's fields that fit in one cell."""
-    hints = get_type_hints(schema).items()
-    return [
-        name
-        for name, hint in hints
-        if {hint, *get_args(hint)} & {float, int, str, Label}
-        and get_origin(hint) not in (dict, tuple, list)
-    ]
+    kinds: tuple[Any, ...] = (float, int, str, bool, Label)
+    scalars = [*kinds, *(kind | None for kind in kinds)]
+    return [name for name, hint in get_type_hints(schema).items() if hint in scalars]
 
 
 # These map a column to its place in a frame's face, or in the emotion weighting's result.
-_SCORE_FIELDS: dict[str, Path] = {
+_SCORE_FIELDS: dict[str, FieldPath] = {
     **{emotion: ("emotions", emotion) for emotion in EMOTIONS},
     **{f"state_{state}": ("states", state, "score") for state in STATES},
     **{f"state_{state}_flagged": ("states", state, "flagged") for state in STATES},
 }
 _BOX = ("box_x", "box_y", "box_width", "box_height")
 # The columns that come from a timeline entry. The web page reads its table from this too.
-FRAME_FIELDS: dict[str, Path] = {
+FRAME_FIELDS: dict[str, FieldPath] = {
     **{name: (name,) for name in ("t_s", "stress", "reason")},
     **{name: ("face", "box", index) for index, name in enumerate(_BOX)},
     **{name: ("face", *path) for name, path in _SCORE_FIELDS.items()},
@@ -61,7 +57,7 @@ FRAME_FIELDS: dict[str, Path] = {
     **{name: ("face", name) for name in _scalars(Face)},
 }
 # The columns that come from an Analysis, or from one of its people.
-_RESULT_FIELDS: dict[str, Path] = {
+_RESULT_FIELDS: dict[str, FieldPath] = {
     **{each.name: ("stress", each.name) for each in fields(Stress)},
     **{name: ("methods", "emotion_weighting", *path) for name, path in _SCORE_FIELDS.items()},
     **{f"stg_tcn_{label}": ("methods", "stg_tcn", "probabilities", label) for label in LABELS},
@@ -148,7 +144,7 @@ def _result(result: Analysis | Person) -> Cells:
     return _cells(result, _RESULT_FIELDS) | {"episodes": " ".join(spans)}
 
 
-def _cells(root: object, paths: dict[str, Path]) -> Cells:
+def _cells(root: object, paths: dict[str, FieldPath]) -> Cells:
     cells: Cells = {}
     for column, path in paths.items():
         value: Any = root

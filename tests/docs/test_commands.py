@@ -1,5 +1,6 @@
 """Each command in the manual is run as it is written, or is listed here with the reason."""
 
+import csv
 import json
 import os
 import re
@@ -15,9 +16,9 @@ from typer.main import get_command
 from stresslens_exporters.cli import app
 from tests.deploy.programs import program
 from tests.docs.pages import PAGES, blocks, commands
-from tests.media import astronaut, write_tracks, write_video
+from tests.media import ROOT, astronaut, write_tracks, write_video
 from tests.servers import STRESSLENS, free_port, redis_server, serving
-from tests.service.calls import post
+from tests.service.calls import post, stresslens
 
 # These take up to an hour, or need a GPU. `tests/training` runs their code on less data.
 ONLY_PARSED = (
@@ -31,7 +32,7 @@ NOT_RUN = {
     r"scripts/install-gpu|STRESSLENS_DEVICE=cuda": "they need a GPU",
     r"\.venv/bin/python examples/webcam\.py": "test_examples.py gives it a file for a camera",
     r"\.venv/bin/python -m benchmarks": "test_benchmarks.py runs a part of them",
-    r"python -m exporters\.third_party|python3 -m venv|peers/": "they install gigabytes",
+    r"python -m stresslens_exporters\.third_party|python3 -m venv|peers/": "they install gigabytes",
 }
 
 
@@ -92,6 +93,33 @@ def reader(tmp_path, clip, server):
 def test_the_readme(reader):
     (analysis,) = map(json.loads, reader.follow("README"))
     assert (analysis["source"], analysis["stress"]["label"]) == ("clip.mp4", "low")
+
+
+def test_the_python_examples(reader, monkeypatch, capsys):
+    monkeypatch.chdir(reader.folder)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    code = "".join(blocks("README", "python") + blocks("python", "python"))
+    exec(code.replace("localhost:8000", reader.server.client.base_url.netloc.decode()), names := {})
+    assert (names["result"].stress.label, names["reading"].label) == ("low", "low")
+    assert "not_a_video The file is not a video" in capsys.readouterr().out
+
+
+def test_the_architectures_new_signal_reaches_results_and_tables(tmp_path, clip):
+    """It is added to a copy of the library, in the three steps that the page gives."""
+    library = shutil.copytree(ROOT / "stresslens", tmp_path / "stresslens")
+    file, field, listed = blocks("architecture", "python")
+    (library / "signals/brightness.py").write_text(file)
+    imported = "from stresslens.signals.brightness import BrightnessEstimator\n"
+    for name, before, added in [
+        ("schema.py", "    head_motion_deg_s: float | None = None\n", field),
+        ("scoring/frames.py", '    "head_pose": HeadPoseEstimator,\n', listed),
+        ("scoring/frames.py", "import numpy as np\n", imported),
+    ]:
+        (library / name).write_text((library / name).read_text().replace(before, before + added))
+    arguments = "analyze", "--json", "--summary", "a.csv", clip
+    result = json.loads(stresslens(*arguments, cwd=tmp_path, PYTHONPATH=str(tmp_path)).stdout)
+    (row,) = csv.DictReader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines())
+    assert float(row[list(row)[-1]]) == result["signals"]["brightness"] > 0
 
 
 def test_the_api(reader):

@@ -29,8 +29,9 @@ def test_each_model_has_one_card():
 
 
 def test_the_architecture_names_files_that_exist():
-    for name in re.findall(r"`(\w+/\w+\.py)`", PAGES["architecture"].read_text()):
-        assert any((ROOT / package / name).exists() for package in ("service", "workers")), name
+    packages = [ROOT, ROOT / "stresslens", *ROOT.glob("*/stresslens_*")]
+    for name in re.findall(r"`([\w/]+\.py)`", PAGES["architecture"].read_text()):
+        assert any((package / name).exists() for package in packages), name
 
 
 @pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)

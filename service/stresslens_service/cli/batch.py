@@ -16,8 +16,8 @@ from stresslens.outputs.text import as_text_summary
 from stresslens.pipeline import Task, analyse
 from stresslens.schema import Analysis
 from stresslens.scoring.overall import SelfReportScores
-from stresslens_service.cli.files import gather
-from stresslens_service.cli.ledger import Ledger, Outputs
+from stresslens_service.cli.inputs import find_inputs
+from stresslens_service.cli.writers import OutputPaths, OutputWriter
 from stresslens_service.settings import Settings
 from stresslens_workers.errors import TimedOut
 from stresslens_workers.process import WorkerProcess
@@ -29,7 +29,7 @@ def run_without_video(self_report: SelfReport, *, as_json: bool) -> None:
     print(score.to_json() if as_json else as_text_summary(score))
 
 
-def run(paths: list[Path], fields: Fields, *, as_json: bool, outputs: Outputs) -> int:
+def run(paths: list[Path], fields: Fields, *, as_json: bool, outputs: OutputPaths) -> int:
     """Return how many files failed."""
     if isinstance(sys.stdout, TextIOWrapper):
         # A file's name must not end the run on a terminal that cannot spell it.
@@ -39,27 +39,27 @@ def run(paths: list[Path], fields: Fields, *, as_json: bool, outputs: Outputs) -
     gc.freeze()
     load = partial(_load, settings, fields.given)
     with closing(WorkerProcess(load, "fork" if sys.platform == "linux" else "spawn")) as child:
-        inputs = gather(paths)
+        inputs = find_inputs(paths)
         # A fault in the models ends the run before any output is touched.
         child.ready()
-        ledger = Ledger(inputs, outputs)
-        if skipped := len(inputs) - len(ledger.pending):
+        writer = OutputWriter(inputs, outputs)
+        if skipped := len(inputs) - len(writer.pending):
             print(
                 f"Skipping {skipped} of {len(inputs)} files: already in the summary.",
                 file=sys.stderr,
             )
         failures = 0
-        for number, file in enumerate(ledger.pending, 1):
+        for number, file in enumerate(writer.pending, 1):
             wanted = fields.fps, settings.max_duration_s, fields.self_report, fields.options
             task = Task(file.path, file.source, *wanted)
-            title = f"{number}/{len(ledger.pending)} {file.source}"
-            outcome = file.fault or _attempt(child, task, title, settings.timeout_s)
+            title = f"{number}/{len(writer.pending)} {file.source}"
+            outcome = file.error or _attempt(child, task, title, settings.timeout_s)
             if isinstance(outcome, str):
                 failures += 1
-                ledger.record_failure(file, outcome)
+                writer.record_failure(file, outcome)
                 print(f"{file.source}: {outcome}", file=sys.stderr)
                 continue
-            ledger.record(file, fields.fps, outcome)
+            writer.record(file, fields.fps, outcome)
             if as_json:
                 sys.stdout.buffer.write(outcome.to_json_bytes() + b"\n")
             else:

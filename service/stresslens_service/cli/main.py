@@ -24,7 +24,7 @@ def _plain_errors() -> Iterator[None]:
     """End with a message, and no stack trace, on faults that the user can mend."""
     from stresslens.errors import SettingsError
     from stresslens.models import ModelError
-    from stresslens_service.cli.output import OutputError
+    from stresslens_service.cli.writers import OutputError
 
     try:
         yield
@@ -123,12 +123,13 @@ def analyze(
     if not paths and (csv or summary or report or face or baseline or track is not None):
         raise typer.BadParameter("Tables, reports, --face, --baseline and --track need a PATH.")
     from stresslens_service.cli.batch import run, run_without_video
-    from stresslens_service.cli.ledger import Outputs
+    from stresslens_service.cli.writers import OutputPaths
 
     with _plain_errors():
+        outputs = OutputPaths(csv, summary, report)
         if not paths:
             run_without_video(fields.self_report, as_json=json)
-        elif run(paths, fields, as_json=json, outputs=Outputs(csv, summary, report)):
+        elif run(paths, fields, as_json=json, outputs=outputs):
             raise typer.Exit(1)
 
 
