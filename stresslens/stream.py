@@ -6,16 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
-from stresslens.errors import BadField, BadFrame, TooManyPixels
+from stresslens.errors import BadField, BadFrame
 from stresslens.faces.extractor import FrameFaces
 from stresslens.labels import as_sign
-from stresslens.media.display import Display
-from stresslens.media.photo import picture_of
-from stresslens.media.picture import Picture, Size
+from stresslens.media.picture import Size
 from stresslens.media.recording import Frame, VideoInfo
-from stresslens.media.stream_frames import MAX_PIXELS, FrameDecoder
+from stresslens.media.stream_frames import FrameDecoder
 from stresslens.models import Models, as_not_ready
 from stresslens.options import (
     MAX_TIME_S,
@@ -92,7 +89,7 @@ class Stream:
 
     def __init__(self, models: Models, options: AnalysisOptions) -> None:
         self._models = models
-        self._decoder, self._display = FrameDecoder(), Display()
+        self._decoder = FrameDecoder()
         self._extractor = models.face_extractor()
         timeline = Timeline(MAX_TIMELINE, MAX_TIMELINE_FACES)
         self._people = PeopleScorer(models, options, timeline, live=True)
@@ -122,7 +119,7 @@ class Stream:
             raise BadFrame("The stream has ended, as its result has been read.")
         if not self._last_s <= round(t_s := float(t_s), 3) <= MAX_TIME_S:
             raise BadField(f"'t_s' must be in seconds, and not before {self._last_s:.3f}.")
-        frame, people = Frame(t_s, self._picture(image)), self._people
+        frame, people = Frame(t_s, self._decoder.decode(image)), self._people
         if self._calibration_s:
             self._calibration_end_s = round(t_s + self._calibration_s, 3)
             people.set_baseline(TimeRange(start_s=round(t_s, 3), end_s=self._calibration_end_s))
@@ -195,17 +192,6 @@ class Stream:
             with as_not_ready():
                 self._scored = self_report, SelfReportScores(self_report, self._models)
         return self._scored[1]
-
-    def _picture(self, image: NDArray[np.uint8] | bytes) -> Picture:
-        if isinstance(image, bytes):
-            return self._decoder.decode(image)
-        pixels = np.asarray(image)
-        if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or not pixels.size:
-            found = f"{pixels.dtype} {pixels.shape}"
-            raise BadFrame(f"A frame must be RGB, as uint8 (height, width, 3), and not {found}.")
-        if pixels.size > 3 * MAX_PIXELS:
-            raise TooManyPixels(f"The picture may have at most {MAX_PIXELS:,} pixels.")
-        return picture_of(Image.fromarray(pixels), self._display)
 
     def _reading(self, faces: FrameFaces, entries: dict[int, TimelineEntry]) -> Reading:
         known = self._people.roster.people

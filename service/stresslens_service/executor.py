@@ -9,25 +9,9 @@ from contextlib import contextmanager
 from contextvars import copy_context
 from typing import TypeVar
 
-from stresslens.models import Models
-
 T = TypeVar("T")
 # Past this, the Python between the models' runs leaves further threads waiting for the GIL.
 MAX_THREADS = 4
-
-
-class BoundedExecutor:
-    def __init__(self, models: Models, limit: "ConcurrencyLimit") -> None:
-        self.models = models
-        self.limit = limit
-        self._threads = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS), "lane")
-
-    async def run(self, work: Callable[[], T]) -> T:
-        """Work runs in order of arrival. Each caller has at most one piece here at a time."""
-        return await asyncio.wrap_future(self._threads.submit(copy_context().run, work))
-
-    def close(self) -> None:
-        self._threads.shutdown(cancel_futures=True)
 
 
 class ConcurrencyLimit:
@@ -47,3 +31,16 @@ class ConcurrencyLimit:
             yield admitted
         finally:
             self._held[owner] -= admitted
+
+
+class BoundedExecutor:
+    def __init__(self, capacity: int, keys: int = 1) -> None:
+        self.limit = ConcurrencyLimit(capacity, keys)
+        self._threads = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS), "analysis")
+
+    async def run(self, work: Callable[[], T]) -> T:
+        """Work runs in order of arrival. Each caller has at most one piece here at a time."""
+        return await asyncio.wrap_future(self._threads.submit(copy_context().run, work))
+
+    def close(self) -> None:
+        self._threads.shutdown(cancel_futures=True)

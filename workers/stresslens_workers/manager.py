@@ -27,7 +27,7 @@ class JobManager:
         self.queue = queue
         self._metrics = metrics
         self._max_jobs = max_jobs
-        self._open = self._open_bytes = self._ended_bytes = 0
+        self._ended_bytes = 0
         self._sweep_is_due = False
         self._discarded: set[JobKey] = set()
         self._closed = threading.Event()
@@ -37,12 +37,12 @@ class JobManager:
 
     @property
     def bytes_in_use(self) -> int:
-        return self._open_bytes + self._ended_bytes
+        return sum(job.size for job in self._open_jobs) + self._ended_bytes
 
     def admit(self) -> None:
         """Refuse a job, if need be, before its video is sent."""
         self.queue.check()
-        if self._open >= self._max_jobs:
+        if len(self._open_jobs) >= self._max_jobs:
             raise Busy(f"{self._max_jobs:,} jobs are open, which is the limit. Try again later.")
 
     def submit(self, key: JobKey, video: Path, request: JobRequest) -> None:
@@ -53,8 +53,7 @@ class JobManager:
         except Unavailable:
             self.discard(key)
             raise
-        self._open += 1
-        self._open_bytes += job.size
+        self._open_jobs.append(job)
 
     def status(self, key: JobKey) -> JobStatus | None:
         return self.with_progress([status])[0] if (status := self.jobs.status(key)) else None
@@ -113,7 +112,7 @@ class JobManager:
         self._ended_bytes = self.queue.share_ended_bytes(None)
 
     def _update_counts(self, jobs: list[JobState]) -> None:
-        self._open, self._open_bytes = len(jobs), sum(job.size for job in jobs)
+        self._open_jobs = jobs
         for stage in STAGES:
             here = [job for job in jobs if job.stage == stage]
             waits_s = [time.time() - job.queued_at_s for job in here if not job.running]
@@ -123,7 +122,8 @@ class JobManager:
 
     def _sweep(self) -> None:
         """Make the queue agree with the store, oldest job first."""
-        for key in self._discarded.copy():
+        abandoned = filter(self.queue.is_abandoned, (job.key for job in self._open_jobs))
+        for key in {*self._discarded.copy(), *abandoned}:
             self.discard(key)
         self._sweep_is_due |= self.queue.claim_sweep(min(SWEEP_EVERY_S, self.jobs.ttl_s))
         if not self._sweep_is_due:

@@ -22,8 +22,8 @@ from stresslens_workers.job_queue import JobQueue, JobState, Stage
 from stresslens_workers.records import ANALYZE_OWNER, SERVER_ID, JobKey
 
 NAMESPACE = "stresslens"
-STATES, SERVERS, SWEPT, ENDED_BYTES, EVENTS = (
-    f"{NAMESPACE}:{name}" for name in ("states", "servers", "swept", "ended-bytes", "events")
+STATES, SWEPT, ENDED_BYTES, EVENTS, HEARTBEATS = (
+    f"{NAMESPACE}:{name}" for name in ("states", "swept", "ended-bytes", "events", "__heartbeats__")
 )
 TIMEOUT_S = 3
 # Dramatiq delivers a message again when its holder has been silent for this long.
@@ -43,8 +43,10 @@ class RedisQueue(JobQueue):
             health_check_interval=2,
             retry=Retry(NoBackoff(), 1),
         )
+        # This one stands for the process, so that Dramatiq also knows which servers are alive.
         self._sender = self._new_broker()
-        self._holding_brokers: set[RedisBroker] = set()
+        self._sender.broker_id = SERVER_ID
+        self._live_brokers = {self._sender}
         self._subscribed_s = math.inf
         self._sweeps_due_s: list[float] = []
 
@@ -87,7 +89,7 @@ class RedisQueue(JobQueue):
             else:
                 yield None
                 return
-            self._holding_brokers.add(broker)
+            self._live_brokers.add(broker)
             try:
                 sent = JobState.model_validate_json(message.args[0])
                 yield next((job for job in self.states([sent.key.id]) if job.stage == stage), sent)
@@ -98,7 +100,7 @@ class RedisQueue(JobQueue):
             else:
                 consumer.ack(message)
             finally:
-                self._holding_brokers.remove(broker)
+                self._live_brokers.remove(broker)
 
     def save(self, job: JobState) -> None:
         with self.redis() as redis:
@@ -117,14 +119,9 @@ class RedisQueue(JobQueue):
     def claim_sweep(self, every_s: float) -> bool:
         """The mark of the last sweep expires, and is lost with the rest of Redis's data."""
         with self.redis() as redis:
-            gone = self._gone([each.decode() for each in redis.smembers(SERVERS)])
-            if gone:
-                redis.srem(SERVERS, *gone)
-            if self._subscribed_s < math.inf:
-                redis.sadd(SERVERS, SERVER_ID)
             if forced := min(self._sweeps_due_s, default=math.inf) <= time.monotonic():
                 self._sweeps_due_s.pop(0)
-            return bool(redis.set(SWEPT, "", px=int(every_s * 1000), nx=not (gone or forced)))
+            return bool(redis.set(SWEPT, "", px=int(every_s * 1000), nx=not forced))
 
     def share_ended_bytes(self, measured: int | None) -> int:
         with self.redis() as redis:
@@ -133,7 +130,10 @@ class RedisQueue(JobQueue):
             return int(redis.get(ENDED_BYTES) or 0)
 
     def is_abandoned(self, key: JobKey) -> bool:
-        return key.owner == ANALYZE_OWNER and bool(self._gone([key.server_id]))
+        if key.owner != ANALYZE_OWNER or time.monotonic() - self._subscribed_s < RECONNECT_S:
+            return False
+        with self.redis() as redis:
+            return key.server_id != SERVER_ID and redis.zscore(HEARTBEATS, key.server_id) is None
 
     def notify(self, topic: str) -> None:
         with suppress(RedisError):
@@ -146,34 +146,22 @@ class RedisQueue(JobQueue):
     def _listen(self) -> None:
         while True:
             with suppress(RedisError), self.client.pubsub() as events:
-                # A server is alive while Redis has a subscriber to the channel with its id.
-                events.subscribe(EVENTS, f"{NAMESPACE}:{SERVER_ID}")
+                events.subscribe(EVENTS)
                 shown_s = -math.inf
                 while True:
                     event, now_s = events.get_message(timeout=1) or {}, time.monotonic()
                     if event.get("type") == "message":
                         super().notify(event["data"].decode())
                     elif event.get("type") == "subscribe":
-                        # Redis may have restarted, and lost its last writes.
+                        # Redis may have lost its last writes, or another server may have died.
                         self._subscribed_s = now_s
-                        self._sweeps_due_s = [now_s, now_s + RECONNECT_S]
+                        self._sweeps_due_s = [now_s, now_s + DEAD_AFTER_S + 2]
                     if now_s - shown_s >= 1:
                         shown_s = now_s
-                        for broker in self._holding_brokers.copy():
+                        for broker in self._live_brokers.copy():
                             broker.do_qsize("none")  # Any call shows Dramatiq that it is alive.
             self._subscribed_s = math.inf
             time.sleep(0.5)
-
-    def _gone(self, server_ids: Sequence[str]) -> list[str]:
-        if not server_ids or time.monotonic() - self._subscribed_s < RECONNECT_S:
-            return []
-        with self.redis() as redis:
-            counts = redis.pubsub_numsub(*(f"{NAMESPACE}:{id}" for id in server_ids))
-        return [
-            id
-            for id, (_, count) in zip(server_ids, counts, strict=True)
-            if not count and id != SERVER_ID
-        ]
 
     def _new_broker(self) -> RedisBroker:
         return RedisBroker(  # type: ignore[no-untyped-call]

@@ -85,7 +85,7 @@ class Store(ABC):
     def erase(self, folder: str) -> None:
         self.delete(*(name for name, _ in self.scan(folder)))
 
-    def check(self) -> None:
+    def check(self, *, for_uploads: bool = False) -> None:
         """Write, read, list and delete a file. If this is killed, a sweep removes the file."""
         folder, data = JobKey.new("probe").work_dir, secrets.token_bytes(8192)
         try:
@@ -95,6 +95,8 @@ class Store(ABC):
             self.erase(folder)
         if found != data:
             raise Unavailable("The job store does not return what was written to it.")
+        if for_uploads:
+            self.check_room()
 
 
 class FolderStore(Store):

@@ -5,12 +5,14 @@ import hmac
 import ipaddress
 import re
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
+from fastapi import Depends, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from stresslens_service.api.problems import Problem
+from stresslens_service.api.problems import Problem, problem_response
 from stresslens_service.settings import Settings
 
 if TYPE_CHECKING:
@@ -31,7 +33,7 @@ class HostAndOriginMiddleware:
         app = self._app
         guarded = scope["type"] != "lifespan" and scope["path"] not in PROBES
         if guarded and (problem := self._refusal(Headers(scope=scope))):
-            app = problem.response()
+            app = problem_response(problem)
         await app(scope, receive, send)
 
     def _refusal(self, headers: Headers) -> Problem | None:
@@ -51,7 +53,7 @@ class HostAndOriginMiddleware:
 
 class ApiKeys:
     def __init__(self, settings: Settings, redis: "RedisQueue | None") -> None:
-        self._settings = settings
+        self._keys = [key.get_secret_value().encode() for key in settings.api_keys]
         if settings.api_keys:
             # It is imported here so that a server with no keys starts sooner.
             from stresslens_service.api.rate import RateLimiter
@@ -60,26 +62,33 @@ class ApiKeys:
 
     async def admit(self, given: str | None) -> str:
         """Return the name under which this caller's jobs are stored."""
-        _check_key(given, self._settings)
-        if not (given and self._settings.api_keys):
+        if not self._keys:
             return "anyone"
-        await self._rate.spend(owner := _slow_hash(given))
+        # Headers arrive decoded as Latin-1, so this gives back the bytes that were sent.
+        sent = (given or "").encode("latin-1")
+        if not sum(hmac.compare_digest(sent, key) for key in self._keys):
+            raise Problem("unauthorized", "Send a valid key as 'Authorization: Bearer KEY'.")
+        await self._rate.spend(owner := _slow_hash(sent))
         return owner
 
 
-def _check_key(given: str | None, settings: Settings) -> None:
-    keys = [key.get_secret_value().encode() for key in settings.api_keys]
-    # Headers arrive decoded as Latin-1, so this gives back the bytes that were sent.
-    sent = (given or "").encode("latin-1")
-    if keys and not sum(hmac.compare_digest(sent, key) for key in keys):
-        raise Problem("unauthorized", "Send a valid key as 'Authorization: Bearer KEY'.")
+_bearer = HTTPBearer(auto_error=False, description="Needed if STRESSLENS_API_KEYS is set.")
+
+
+async def authorise(
+    request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+) -> str:
+    keys: ApiKeys = request.app.state.keys
+    return await keys.admit(given.credentials if given else None)
+
+
+Owner = Annotated[str, Depends(authorise)]
 
 
 @cache
-def _slow_hash(key: str) -> str:
+def _slow_hash(key: bytes) -> str:
     """The hash is slow, so that whoever sees the store cannot cheaply guess a weak key."""
-    sent = key.encode("latin-1")
-    return hashlib.scrypt(sent, salt=b"stresslens", n=2**14, r=8, p=1, dklen=16).hex()
+    return hashlib.scrypt(key, salt=b"stresslens", n=2**14, r=8, p=1, dklen=16).hex()
 
 
 def _is_address(name: str) -> bool:

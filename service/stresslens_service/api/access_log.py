@@ -9,7 +9,7 @@ import uuid
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from stresslens_service.api.problems import Problem
+from stresslens_service.api.problems import Problem, problem_response
 from stresslens_service.logs import request_id
 from stresslens_workers.metrics import Metrics
 
@@ -48,13 +48,13 @@ class AccessLogMiddleware:
         except asyncio.CancelledError:  # The request has outlasted the drain.
             if not status:
                 problem = Problem("unavailable", "The server is stopping. Send the request again.")
-                await problem.response()(scope, receive, marked)
+                await problem_response(problem)(scope, receive, marked)
         except Exception:
             if status:
                 raise
             log.exception("The request failed.")
             problem = Problem("internal_error", "The server failed. Its log holds the cause.")
-            await problem.response()(scope, receive, marked)
+            await problem_response(problem)(scope, receive, marked)
         finally:
             self._note(scope, status, time.perf_counter() - start_s)
 

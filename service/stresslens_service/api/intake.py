@@ -12,7 +12,7 @@ from fastapi import Request
 from starlette.requests import ClientDisconnect
 
 from stresslens.options import Fields
-from stresslens_service.api.backend import Backend
+from stresslens_service.api.components import Backend
 from stresslens_service.api.problems import Problem
 from stresslens_service.api.upload import receive_upload
 from stresslens_service.logs import request_id

@@ -13,9 +13,9 @@ from pydantic_core import to_json
 from stresslens.outputs.tables import timeline_csv
 from stresslens.schema import Analysis
 from stresslens_service import report
-from stresslens_service.api.backend import CurrentBackend
+from stresslens_service.api.access import Owner
+from stresslens_service.api.components import CurrentBackend
 from stresslens_service.api.intake import cancel_on, submit, wait_for_end
-from stresslens_service.api.node import Owner
 from stresslens_service.api.openapi import UPLOAD_SCHEMA
 from stresslens_service.api.problems import Problem, documented
 from stresslens_workers.errors import Interrupted

@@ -61,19 +61,17 @@ class ProblemDocument(BaseModel):
     code: str
 
 
-class Problem(Exception):
+class Problem(StressLensError):
     def __init__(self, code: str, detail: str, headers: Mapping[str, str] | None = None) -> None:
-        super().__init__(detail)
-        self.code = code
-        self._headers = headers
+        super().__init__(detail, code)
+        self.headers = headers
 
-    def response(self) -> JSONResponse:
-        status = STATUS[self.code]
-        title = HTTPStatus(status).phrase
-        document = ProblemDocument(title=title, status=status, detail=str(self), code=self.code)
-        return JSONResponse(
-            document.model_dump(), status, self._headers or HEADERS.get(status), MEDIA_TYPE
-        )
+
+def problem_response(error: StressLensError) -> JSONResponse:
+    title = HTTPStatus(status := STATUS[error.code]).phrase
+    document = ProblemDocument(title=title, status=status, detail=str(error), code=error.code)
+    headers = getattr(error, "headers", None) or HEADERS.get(status)
+    return JSONResponse(document.model_dump(), status, headers, MEDIA_TYPE)
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -88,7 +86,7 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 
 def install(app: FastAPI) -> None:
-    for kind in (Problem, StressLensError, ModelError, RequestValidationError, HTTPException):
+    for kind in (StressLensError, ModelError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _respond)
     app.add_exception_handler(ClientDisconnect, lambda *_: Response(status_code=CLIENT_LEFT))
 
@@ -96,21 +94,12 @@ def install(app: FastAPI) -> None:
 async def _respond(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, Unavailable | ModelError):
         log.warning("%s", error.__cause__ or error)
-    match error:
-        case ModelError():
-            detail = f"The models cannot be loaded. {ADVICE}"
-            return Problem("not_ready", detail).response()
-        case RequestValidationError():
-            return Problem("bad_field", describe_errors(error)).response()
-        case Problem():
-            return error.response()
-        case StressLensError():
-            return Problem(error.code, str(error)).response()
-        case HTTPException():
-            code = {404: "not_found", 405: "method_not_allowed"}.get(
-                error.status_code, "bad_request"
-            )
-            return Problem(
-                code, f"{error.detail}. The API is described at /docs.", error.headers
-            ).response()
-    raise error
+    if isinstance(error, ModelError):
+        error = Problem("not_ready", f"The models cannot be loaded. {ADVICE}")
+    elif isinstance(error, RequestValidationError):
+        error = Problem("bad_field", describe_errors(error))
+    elif isinstance(error, HTTPException):
+        code = {404: "not_found", 405: "method_not_allowed"}.get(error.status_code, "bad_request")
+        error = Problem(code, f"{error.detail}. The API is described at /docs.", error.headers)
+    assert isinstance(error, StressLensError)
+    return problem_response(error)

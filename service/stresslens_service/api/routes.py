@@ -7,10 +7,10 @@ from stresslens.models import Device, Manifest
 from stresslens.options import given_self_report
 from stresslens.schema import Analysis, Score
 from stresslens.scoring.overall import SelfReportScores
-from stresslens_service.api.backend import CurrentBackend
+from stresslens_service.api.access import Owner, authorise
 from stresslens_service.api.body import as_text, chunks
+from stresslens_service.api.components import CurrentBackend
 from stresslens_service.api.intake import analysed, while_connected
-from stresslens_service.api.node import Owner, authorise
 from stresslens_service.api.openapi import CONTEXT_SCHEMA, MAX_CONTEXT_MB, UPLOAD_SCHEMA
 from stresslens_service.api.problems import Problem, documented
 from stresslens_service.api.tickets import Ticket
@@ -47,7 +47,7 @@ async def score(request: Request, backend: CurrentBackend, owner: Owner) -> Scor
             raise Problem("busy", "The server has all the texts that it can take.")
         body = b"".join([each async for each in chunks(request, MAX_CONTEXT_MB)])
         self_report = given_self_report(as_text(body, "The body"))
-        work = executor.run(lambda: SelfReportScores(self_report, executor.models).without_video())
+        work = executor.run(lambda: SelfReportScores(self_report, backend.models).without_video())
         result = await while_connected(request, work)
     backend.metrics.labels.labels(result.stress.label).inc()
     return result

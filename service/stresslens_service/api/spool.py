@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import uuid
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import psutil
 
 from stresslens_service.api.problems import Problem
 from stresslens_service.executor import ConcurrencyLimit
+from stresslens_workers.manager import JobManager
 
 PREFIX = "stresslens-uploads-"
 
@@ -24,13 +25,12 @@ def scratch_folder() -> tempfile.TemporaryDirectory[str]:
 
 class Spool:
     def __init__(
-        self, folder: Path, limit: ConcurrencyLimit, max_mb: float, stored_bytes: Callable[[], int]
+        self, folder: Path, limit: ConcurrencyLimit, max_mb: float, jobs: JobManager
     ) -> None:
-        """`stored_bytes` tells how much of `max_mb` the jobs take up."""
         self._folder = folder
         self._limit = limit
-        self._max_mb = max_mb
-        self._stored_bytes = stored_bytes
+        self._max_mb = max_mb  # The jobs count towards it too.
+        self._jobs = jobs
         self._sizes: dict[Path, int] = {}
 
     @asynccontextmanager
@@ -54,7 +54,7 @@ class Spool:
 
     def check_room(self, path: Path, size: int) -> None:
         """Raise unless there is room for this upload to reach `size`. Only `reserve` takes it."""
-        others = sum(self._sizes.values()) - self._sizes[path] + self._stored_bytes()
+        others = sum(self._sizes.values()) - self._sizes[path] + self._jobs.bytes_in_use
         if others + size > self._max_mb * 1e6:
             detail = f"Uploads and jobs may take up {self._max_mb:g} MB, and this would pass that."
             raise Problem("too_large" if size > self._max_mb * 1e6 else "busy", detail)

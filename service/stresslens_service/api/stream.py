@@ -7,8 +7,8 @@ from fastapi.security.utils import get_authorization_scheme_param
 
 from stresslens.errors import StressLensError
 from stresslens.options import Fields
-from stresslens_service.api.backend import CurrentBackend
-from stresslens_service.api.problems import Problem
+from stresslens_service.api.components import CurrentBackend
+from stresslens_service.api.problems import problem_response
 from stresslens_service.stream.session import StreamSession
 
 router = APIRouter()
@@ -25,10 +25,8 @@ async def stream(
             await socket.app.state.keys.admit(key if scheme.lower() == "bearer" else None)
         else:
             await backend.tickets.redeem(ticket)
-    except (Problem, StressLensError) as error:
-        refusal = error if isinstance(error, Problem) else Problem(error.code, str(error))
-        await socket.send_denial_response(refusal.response())
+    except StressLensError as error:
+        await socket.send_denial_response(problem_response(error))
         return
-    idle_s = backend.settings.stream_idle_s
     with backend.pool.streams.one_more() if backend.pool else nullcontext():
-        await StreamSession(socket, backend.stream_executor, idle_s, backend.metrics, options).run()
+        await StreamSession(socket, backend, options).run()

@@ -85,12 +85,7 @@ def _dependencies(settings: Settings) -> Iterator[Finding]:
         return Finding(topic, text)
 
     kept = f"{settings.store_url} keeps results for {settings.job_ttl_s / 3600:g} hours"
-
-    def check_store() -> None:
-        (store := open_store(settings.store_url)).check()
-        store.check_room()
-
-    yield finding("store", check_store, kept)
+    yield finding("store", lambda: open_store(settings.store_url).check(for_uploads=True), kept)
     if url := settings.redis_url:
         yield finding("redis", RedisQueue(url.get_secret_value()).check, "takes writes")
 

@@ -9,7 +9,7 @@ import uvicorn
 
 from stresslens.errors import SettingsError
 from stresslens_service.api.app import create_app, create_worker
-from stresslens_service.api.node import Components
+from stresslens_service.api.components import Components
 from stresslens_service.api.server import Server
 from stresslens_service.logs import start_logging
 from stresslens_service.settings import Settings
@@ -29,8 +29,8 @@ def run(host: str, port: int, *, no_auth: bool, stage: Stage | None = None) -> N
     if stage == "ingest":
         settings = settings.model_copy(update={"device": "cpu"})
     start_logging()
-    components = Components.of(settings)
-    app = create_worker(components, stage) if stage else create_app(components)
+    components = Components(settings, stage)
+    app = create_worker(components) if stage else create_app(components)
     config = uvicorn.Config(
         app,
         host=host,

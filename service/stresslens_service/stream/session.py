@@ -15,7 +15,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from stresslens.errors import StressLensError
 from stresslens.options import AnalysisOptions, describe_errors
 from stresslens.stream import Stream
-from stresslens_service.executor import BoundedExecutor
+from stresslens_service.api.components import Backend
 from stresslens_service.stream.frame_slot import LatestFrameSlot
 from stresslens_service.stream.messages import (
     INCOMING,
@@ -28,7 +28,6 @@ from stresslens_service.stream.messages import (
     NewContext,
     Time,
 )
-from stresslens_workers.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
@@ -45,20 +44,13 @@ def _error(code: str, message: str, seq: int | None = None) -> str:
 
 
 class StreamSession:
-    def __init__(
-        self,
-        socket: WebSocket,
-        executor: BoundedExecutor,
-        idle_s: float,
-        metrics: Metrics,
-        options: AnalysisOptions,
-    ) -> None:
-        self._metrics = metrics
+    def __init__(self, socket: WebSocket, backend: Backend, options: AnalysisOptions) -> None:
         self._socket = socket
-        self._executor = executor
-        self._idle_s = idle_s
+        self._metrics = backend.metrics
+        self._executor = backend.stream_executor
+        self._idle_s = backend.settings.stream_idle_s
         self._slot = LatestFrameSlot()
-        self._stream = Stream(executor.models, options)
+        self._stream = Stream(backend.models, options)
         # These wait for the next frame, as the stream may be busy on another thread.
         self._commands: deque[Calibrate | Follow] = deque(maxlen=MAX_WAITING_COMMANDS)
 
