@@ -8,7 +8,6 @@ An ICC colour profile is converted to sRGB. A profile that cannot be used is ign
 """
 
 import io
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -37,10 +36,6 @@ EXIF_ORIENTATIONS: dict[int, Orientation] = {
     7: (0, -1, -1, 0),
     8: (0, 1, -1, 0),
 }
-
-Image.MAX_IMAGE_PIXELS = MAX_PHOTO_PIXELS
-# Pillow warns of odd metadata, about which a user can do nothing.
-warnings.filterwarnings("ignore", module=r"PIL\.")
 
 # These are the first channel's sampling factors, across and down, in 4:4:4, 4:2:2 and 4:2:0.
 LUMA_SAMPLINGS = ((1, 1), (2, 1), (2, 2))

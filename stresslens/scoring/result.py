@@ -7,14 +7,7 @@ from stresslens.faces.detection import MIN_FACE_PX
 from stresslens.faces.identities import MAX_PEOPLE
 from stresslens.faces.tracker import MAX_FACES
 from stresslens.media.recording import VideoInfo
-from stresslens.schema import (
-    DIGITS,
-    Analysis,
-    AnalysisWarning,
-    Person,
-    Stress,
-    Video,
-)
+from stresslens.schema import DIGITS, Analysis, AnalysisWarning, Person, Stress, Video
 from stresslens.scoring.overall import SelfReportScores
 from stresslens.scoring.people import PeopleScorer
 from stresslens.scoring.person import MIN_BASELINE_S, PersonScorer

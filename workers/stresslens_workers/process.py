@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 import traceback
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
@@ -139,6 +140,8 @@ def _stop_signals_blocked(method: str) -> Iterator[None]:
 def _serve(pipe: Connection, load: Callable[[], Models]) -> None:
     for each in STOP_SIGNALS:
         signal.signal(each, signal.SIG_IGN)
+    # Pillow warns of odd metadata and large photos, about which a user can do nothing.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):  # The parent has gone.
         try:

@@ -1,10 +1,6 @@
 """The OpenAPI descriptions of the request bodies, which the routes read for themselves."""
 
-from stresslens.options import (
-    Behaviour,
-    Fields,
-    SelfReport,
-)
+from stresslens.options import Behaviour, Fields, SelfReport
 from stresslens_service.api.upload import VIDEO
 
 # Room for the longest text with every character escaped.
