@@ -10,10 +10,10 @@ from torch import Tensor, nn
 
 from benchmarks.timing import seconds
 from stresslens.faces.alignment import DETAIL_PX
+from stresslens_exporters.fuse.export import write_graph
+from stresslens_exporters.fuse.network import SIDE_PX, Fuse
+from stresslens_exporters.fuse.tokens import FoldedTokens, PlainTokens
 from stresslens_exporters.torch_export import to_onnx
-from stresslens_exporters.video.export import export_fuse
-from stresslens_exporters.video.fuse import SIDE_PX, Fuse
-from stresslens_exporters.video.tokens import FoldedTokens, PlainTokens
 from stresslens_models.runtime import Session
 
 RUNS = 5
@@ -33,7 +33,7 @@ class FullSize(nn.Module):
 
 
 def compare(stride: int, folder: Path) -> str:
-    """With random weights, on a whole window in which every frame is another face."""
+    """Time each form, with random weights, on a full window whose frames all differ."""
     network = Fuse(stride).eval()
     slots = torch.arange(network.frames)[None]
     frames = torch.randn(1, 3 * network.frames, SIDE_PX, SIDE_PX)
@@ -41,7 +41,7 @@ def compare(stride: int, folder: Path) -> str:
     for name, rearranged in (("published", False), ("rearranged", True)):
         module = FullSize(network, rearranged=rearranged).eval()
         to_onnx(module, folder / f"{name}.onnx", (frames, {}), (slots, {}))
-    export_fuse(network, faces[:8], folder)
+    write_graph(network, faces[:8], folder)
     times_s = [
         _median_s(folder / f"{name}.onnx", pixels, slots)
         for name, pixels in (("published", frames), ("rearranged", frames), ("model", faces[None]))

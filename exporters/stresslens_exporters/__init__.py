@@ -1,1 +1,1 @@
-"""Training, evaluation and export. Never imported when serving."""
+"""Training, evaluation and export. Serving never imports this package."""

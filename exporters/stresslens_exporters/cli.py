@@ -1,4 +1,4 @@
-"""The `stresslens-train` command. Its imports wait, as they are slow and need the `train` extra."""
+"""The `stresslens-train` command. It imports late, as training is slow to load and optional."""
 
 import logging
 from collections import Counter
@@ -31,9 +31,12 @@ Work = Annotated[Path, Option(help="Caches and checkpoints.")]
 Epochs = Annotated[int | None, Option(min=1, help="By default, as for the shipped model.")]
 Effort = Annotated[float, Option(min=0, help="Multiplies the steps of training.")]
 Version = Annotated[str, Option(help="The version that results will name.")]
-Backbone = Annotated[Name, Option(help="The emotion model's.")]
+Clips = Annotated[
+    bool, Option(help="Check FUSE and STG-TCN on DATA/clips. Unchecked, they get no weight.")
+]
+Backbone = Annotated[Name, Option(help="The emotion model's network.")]
 From = Annotated[
-    Start | None, Option(help="Our weights, a backbone's or encoder's public ones alone, or none.")
+    Start | None, Option(help="Start from our weights, from public ones alone, or from none.")
 ]
 ModelsDir = Annotated[
     Path | None,
@@ -80,7 +83,7 @@ def fit(
     run: Annotated[Path, Option(file_okay=False, help="The folder for this run.")],
     start: From = None,
     epochs: Annotated[int, Option(min=1)] = Plan.epochs,
-    stride: Annotated[int, Option(min=1, max=1800, help="FUSE's.")] = SHIPPED_STRIDE,
+    stride: Annotated[int, Option(min=1, max=1800, help="FUSE's frame stride.")] = SHIPPED_STRIDE,
     backbone: Backbone = SHIPPED,
     models_dir: ModelsDir = None,
     version: Version = "custom",
@@ -106,11 +109,12 @@ def evaluate(
     ablations: Annotated[bool, Option(help="Each costs as much as the fit did.")] = True,
     stride: Annotated[
         list[int] | None,
-        Option(min=1, max=1800, help="For FUSE's ablation. By default, the paper's."),
+        Option(min=1, max=1800, help="A stride for FUSE's ablation. By default, the paper's."),
     ] = None,
 ) -> None:
     """Test a run's model on the test people, and write one HTML report."""
     with _training():
+        from stresslens.files import atomic_write
         from stresslens_exporters.own import evaluating
         from stresslens_exporters.own.report import report
         from stresslens_exporters.own.run import Run
@@ -118,7 +122,8 @@ def evaluate(
         found = evaluating.evaluate(opened := Run.open(run))
         others = evaluating.ablations(opened, stride or PAPER_STRIDES) if ablations else {}
         page = report(opened.trained.manifest, found, others)
-        (run / "report.html").write_text(page, encoding="utf-8")
+        with atomic_write(run / "report.html") as draft:
+            draft.write_text(page, encoding="utf-8")
     baseline = found.baseline.figures()
     for name, figure in found.model.figures().items():
         interval = f"({figure.low:.2f} to {figure.high:.2f})"
@@ -140,7 +145,7 @@ def export(
         Option(exists=True, dir_okay=False, help="A face video to check the engines on."),
     ] = None,
 ) -> None:
-    """Write runs' models to a folder that is served, and refit the headline. Or build engines."""
+    """Write runs' models to a folder that is served, and refit the verdict. Or build engines."""
     if bool(runs) != bool(out) or not (runs or tensorrt):
         raise typer.BadParameter("Give runs and --out, or --tensorrt, or all three.")
     if runs and out:
@@ -173,36 +178,40 @@ def emotion(
     effort: Effort = 1,
     video_too: Annotated[bool, Option("--video/--no-video", help="Serving needs it.")] = True,
     version: Version = "custom",
+    clips: Clips = True,
 ) -> None:
-    """Train the emotion model on FERPlus, and then all that `video` trains, as that rests on it."""
+    """Train the emotion model on FERPlus, and then the models of `video`, which depend on it."""
     with _training(data, FACE_FILES):
         from stresslens_exporters.emotion.build import build
-        from stresslens_exporters.emotion.train import Recipe
+        from stresslens_exporters.emotion.training import Recipe
+        from stresslens_exporters.video.clips import require_clips
 
+        if video_too and clips:
+            require_clips(data / "clips")
         if lacking := [each for each in teacher or () if not (each / "emotion").is_dir()]:
             raise typer.BadParameter(f"{lacking[0]} holds no 'emotion'.", param_hint="--teacher")
         teachers = [ModelFolder.find("emotion", each) for each in teacher or ()]
-        plan = Plan(
-            "emotion",
-            start or "scratch",
-            epochs or Recipe.epochs,
-            backbone=backbone,
-            version=version,
-        )
+        epochs = epochs or Recipe.epochs
+        plan = Plan("emotion", start or "scratch", epochs, backbone=backbone, version=version)
         _show([build(data, work, out, plan, teachers)])
     if video_too:
-        video(data, out, work, effort, version)
+        video(data, out, work, effort, version, clips)
 
 
 @app.command()
 def video(
-    data: Data, out: Out, work: Work = WORK, effort: Effort = 1, version: Version = "custom"
+    data: Data,
+    out: Out,
+    work: Work = WORK,
+    effort: Effort = 1,
+    version: Version = "custom",
+    clips: Clips = True,
 ) -> None:
     """Train FUSE and STG-TCN and fit the verdict, on the emotion model in --out or the shipped."""
     with _training(data, FACE_FILES):
         from stresslens_exporters.video.build import build
 
-        _show(build(data, work, out, ModelFolder.find("emotion", out), effort, version))
+        _show(build(data, work, out, effort, version, check_clips=clips))
 
 
 @app.command()
@@ -239,7 +248,7 @@ def text(
     """Fine-tune the text model."""
     with _training(data, TEXT_FILES):
         from stresslens_exporters.text.build import build
-        from stresslens_exporters.text.train import Recipe
+        from stresslens_exporters.text.training import Recipe
 
         recipe = Recipe(epochs=epochs or Recipe.epochs, encoder=encoder or Recipe.encoder)
         _show([build(data, work, out, recipe, version)])

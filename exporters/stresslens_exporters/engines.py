@@ -13,15 +13,15 @@ from stresslens.models import ModelError, Models, Setup
 from stresslens.options import AnalysisOptions, SelfReport
 from stresslens.pipeline import ExtractedFaces, Task, analyse, score
 
-# On any probability. Half precision keeps about three digits through each layer.
+# The largest error allowed in a probability. Half precision keeps about three digits per layer.
 MAX_ERROR = 0.02
 FPS = 10
-# A whole window and a single frame, so both ends of each engine's range of shapes.
+# A full window and then one frame reach both ends of each engine's range of shapes.
 PATTERN_FRAMES = 120 * FPS + 1
 
 
 def check(setup: Setup, sample: Path | None = None) -> float:
-    """Loading builds the engines. Return the largest difference from the CPU."""
+    """Build the engines by loading them, and return their largest difference from the CPU."""
     if not (expected := list(_figures(replace(setup, device="cpu").load(), sample))):
         raise ModelError(f"No face is scored in {sample}, so it can check nothing.")
     error = float(np.abs(np.subtract(list(_figures(setup.load(), sample)), expected)).max())
@@ -48,7 +48,7 @@ def _figures(models: Models, sample: Path | None) -> Iterator[float]:
 
 
 def _patterns(size_px: int) -> Iterator[FrameFaces]:
-    """Seeded blotches, in place of faces."""
+    """Yield seeded random blotches, which stand in for faces when there is no sample video."""
     rng = np.random.default_rng(0)
     for index in range(PATTERN_FRAMES):
         blotches = rng.integers(256, size=(6, 6, 3), dtype=np.uint8)

@@ -1,11 +1,11 @@
-"""How pixels enter a network."""
+"""The standardising of pixels that several networks begin with."""
 
 import torch
 from torch import Tensor
 
 
 def standardised(images: Tensor) -> Tensor:
-    """Takes exposure and contrast out of each uint8 plane (..., height, width)."""
+    """Remove exposure and contrast from each uint8 plane (..., height, width)."""
     x = images.float()
     x = x - x.mean(dim=(-2, -1), keepdim=True)
     # The 4 keeps a flat crop's noise from being blown up.

@@ -1,6 +1,5 @@
 """The `quality` model: it learns from FERPlus faces that are covered or blurred at random."""
 
-import logging
 from pathlib import Path
 
 import cv2
@@ -9,25 +8,25 @@ import torch
 from pydantic import JsonValue
 from torch import Tensor, nn
 from torch.nn import functional as F
+from tqdm import trange
 
 from stresslens.faces.alignment import DETAIL_PX
 from stresslens.faces.quality import DOUBT_FROM, DOUBT_TO
 from stresslens_exporters.emotion.augment import through_a_webcam
 from stresslens_exporters.emotion.ferplus import FerPlus
-from stresslens_exporters.optimise import adamw, warm_then_cosine
+from stresslens_exporters.graphs import write_checked_graph
+from stresslens_exporters.loop import Losses, adamw, train
 from stresslens_exporters.pixels import standardised
-from stresslens_exporters.torch_export import to_onnx
 from stresslens_models.arrays import Floats, Pixels
 from stresslens_models.folder import ModelFolder
 from stresslens_models.manifest import Card
 from stresslens_models.quality import LABELS, QualityModel
 
-log = logging.getLogger(__name__)
-
 STEPS = 6000
 BATCH = 64
-# Of the eyes, nose and mouth. Between these shares a face is neither clear nor covered.
+# The part of a crop with the eyes, nose and mouth.
 CORE = np.s_[12:42, 9:39]
+# With a share of that part hidden that lies between these, a face is neither clear nor covered.
 CLEAR_TO, COVERED_FROM = 0.08, 0.3
 # The blur's standard deviation, in pixels of the crop.
 BLURRED = (1.8, 4.0)
@@ -50,12 +49,10 @@ class QualityNet(nn.Module):
         return logits
 
 
-def spoiled(faces: Pixels, index: int, rng: np.random.Generator) -> tuple[Pixels, list[bool]]:
-    face, covered, blurred = (
-        faces[index].astype(np.float32),
-        rng.random() < 0.35,
-        rng.random() < 0.2,
-    )
+def degraded(faces: Pixels, index: int, rng: np.random.Generator) -> tuple[Pixels, list[bool]]:
+    """Return one face, perhaps covered or blurred, and whether it is each of those."""
+    face = faces[index].astype(np.float32)
+    covered, blurred = rng.random() < 0.35, rng.random() < 0.2
     if covered or rng.random() < 0.3:
         face += _outline(covered, rng) * (_cover(faces, face, rng) - face)
     if blurred:
@@ -80,7 +77,7 @@ def _outline(covering: bool, rng: np.random.Generator) -> Floats:
 
 
 def _cover(faces: Pixels, face: Floats, rng: np.random.Generator) -> Floats:
-    """Cloth, hair or a hand: a tone, with an enlarged scrap of another picture and perhaps ribs."""
+    """Imitate cloth, hair or a hand with a tone, a scrap of another picture and perhaps ribs."""
     size = rng.integers(3, 14)
     top, left = rng.integers(DETAIL_PX - size, size=2)
     scrap = faces[rng.integers(len(faces))][top : top + size, left : left + size]
@@ -98,17 +95,15 @@ def build(data: Path, work: Path, out: Path, effort: float, version: str) -> Mod
     faces, test = (each.aligned(DETAIL_PX) for each in (ferplus.training(), ferplus.split("test")))
     torch.manual_seed(0)
     network, rng, steps = QualityNet(), np.random.default_rng(0), max(round(effort * STEPS), 1)
-    optimiser = adamw(network, weight_decay=0.02)
-    for step in range(steps):
-        warm_then_cosine(optimiser, 4e-3, (step + 0.5) / steps)
-        batch = [spoiled(faces, index, rng) for index in rng.integers(len(faces), size=BATCH)]
-        images, truth = (torch.from_numpy(np.array(part)) for part in zip(*batch, strict=True))
-        loss = F.binary_cross_entropy_with_logits(network(images), truth.float())
-        optimiser.zero_grad()
-        torch.autograd.backward(loss)
-        optimiser.step()
-        if step % 1000 == 0:
-            log.info("quality, step %d: loss %.4f", step, loss.item())
+
+    def losses(_: int) -> Losses:
+        for step in trange(steps, desc="training"):
+            batch = [degraded(faces, index, rng) for index in rng.integers(len(faces), size=BATCH)]
+            images, truth = (torch.from_numpy(np.array(part)) for part in zip(*batch, strict=True))
+            loss = F.binary_cross_entropy_with_logits(network(images), truth.float())
+            yield (step + 0.5) / steps, loss
+
+    train(network, adamw(network, 4e-3, weight_decay=0.02), losses)
     card = Card(
         name="quality",
         version=version,
@@ -121,15 +116,16 @@ def build(data: Path, work: Path, out: Path, effort: float, version: str) -> Mod
         input="uint8 RGB (1, 48, 48, 3), from stresslens.faces.alignment.aligned_colour.",
         labels=LABELS,
     )
-    (folder := out / card.name).mkdir(parents=True, exist_ok=True)
-    to_onnx(nn.Sequential(network, nn.Sigmoid()).eval(), folder / "model.onnx", (images[:1], {}))
+    folder, example = out / card.name, torch.from_numpy(degraded(faces, 0, rng)[0][None].copy())
+    module = nn.Sequential(network, nn.Sigmoid())
+    write_checked_graph(module, folder / "model.onnx", (example, {}), max_error=1e-3)
     results = _measure(QualityModel(ModelFolder.seal(folder, card)), test)
     return ModelFolder.seal(folder, card.model_copy(update={"results": results}), [mesh])
 
 
 def _measure(model: QualityModel, faces: Pixels) -> dict[str, JsonValue]:
     rng = np.random.default_rng(0)
-    images, truths = zip(*(spoiled(faces, index, rng) for index in range(len(faces))), strict=True)
+    images, truths = zip(*(degraded(faces, index, rng) for index in range(len(faces))), strict=True)
     doubts, truth = np.array([max(model(image)) for image in images]), np.array(truths)
     groups = {"clear": ~truth.any(axis=1), **dict(zip(LABELS, truth.T, strict=True))}
     return {

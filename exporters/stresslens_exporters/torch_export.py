@@ -1,6 +1,7 @@
-"""From a PyTorch module to one self-contained ONNX file."""
+"""Exporting a PyTorch module as one self-contained ONNX file."""
 
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 import onnx
@@ -8,9 +9,16 @@ import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 
+from stresslens_exporters.weights import add_weight_map
 
-def to_onnx(module: nn.Module, graph: Path, *inputs: tuple[Tensor, dict[int, str]]) -> None:
-    """Each input is an example, with names for its axes of free length."""
+# An example of an input, and a name for each of its axes whose length may vary.
+Input = tuple[Tensor, dict[int, str]]
+
+
+def to_onnx(
+    module: nn.Module, graph: Path, *inputs: Input, weights: Mapping[str, Tensor] | None = None
+) -> None:
+    """With `weights`, the graph gets the map by which `read_weights` finds them again."""
     examples, free_axes = zip(*inputs, strict=True)
     program = torch.onnx.export(
         module, examples, dynamic_shapes=free_axes, opset_version=18, verbose=False
@@ -28,19 +36,19 @@ def to_onnx(module: nn.Module, graph: Path, *inputs: tuple[Tensor, dict[int, str
         *inner.initializer,
     ):
         part.ClearField("metadata_props")
+    if weights:
+        add_weight_map(model, weights)
     onnx.save(model, graph)
 
 
-def to_int8_onnx(
-    module: nn.Module, graph: Path, *inputs: tuple[Tensor, dict[int, str]], exact_ends: bool = False
-) -> None:
+def to_int8_onnx(module: nn.Module, graph: Path, *inputs: Input, exact_ends: bool = False) -> None:
     """Export as `to_onnx` does, with the matrix products in 8 bits.
 
     With `exact_ends`, the first and the last of them stay in floating point.
     """
     with tempfile.TemporaryDirectory() as scratch:
         full = Path(scratch, "full.onnx")
-        to_onnx(module, full, *inputs)
+        to_onnx(module, full, *inputs, weights=module.state_dict())
         model = onnx.load(full)
     products = [node.name for node in model.graph.node if node.op_type == "MatMul"]
     exact = [products[0], products[-1]] if exact_ends else []

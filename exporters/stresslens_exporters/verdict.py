@@ -1,4 +1,4 @@
-"""Fits a frame's headline score and the states' thresholds to one emotion model."""
+"""Calibrating a frame's stress score and the states' thresholds for one emotion model."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -30,7 +30,7 @@ def showing(emotions: tuple[str, ...], faces: Faces) -> NDArray[np.bool_]:
 
 def fit_frames(model: EmotionModel, validation: Faces, calm: list[CalmFace]) -> Verdict:
     emotions = predict(model, validation)
-    portraits, _ = model(np.stack([face.seen.crop for face in calm]))
+    portraits, _ = model(np.stack([face.aligned.crop for face in calm]))
     # Studio portraits alone would set the bar so low that calm people at a webcam cleared it.
     thresholds = fit_thresholds(portraits, emotions[showing(CALM, validation)])
     return Verdict(thresholds, fit_calibration(emotions, showing(DISTRESS, validation)))
@@ -65,6 +65,7 @@ def measure_frames(model: EmotionModel, verdict: Verdict, test: Faces) -> dict[s
 
 
 def measure_faces(scores: Floats, distressed: NDArray[np.bool_]) -> JsonValue:
+    labels = np.array([stress_with_label(score).label for score in scores.tolist()])
     figures = {
         "auc": roc_auc_score(distressed, scores),
         "brier": brier_score_loss(distressed, scores),
@@ -73,10 +74,8 @@ def measure_faces(scores: Floats, distressed: NDArray[np.bool_]) -> JsonValue:
     }
     return {
         **{name: round(float(value), 4) for name, value in figures.items()},
-        "distressed_faces": counted(
-            stress_with_label(s).label for s in scores[distressed].tolist()
-        ),
-        "other_faces": counted(stress_with_label(s).label for s in scores[~distressed].tolist()),
+        "distressed_faces": counted(labels[distressed].tolist()),
+        "other_faces": counted(labels[~distressed].tolist()),
     }
 
 

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import torch
 
-from stresslens_exporters.behaviour import DATA_FILES, LIFESNAPS, SLEEP_TABLE, network
+from stresslens_exporters.behaviour import DATA_FILES, LIFESNAPS, SLEEP_TABLE
 from stresslens_exporters.behaviour.build import build
 from stresslens_exporters.behaviour.days import read_table
+from stresslens_exporters.behaviour.training import fit
 from stresslens_models.behaviour import BehaviourModel
 
 
@@ -64,6 +65,6 @@ def test_repeated_rows_count_once(data):
 
 def test_data_that_defies_physiology_cannot_turn_the_network_round(data):
     table = read_table(data / SLEEP_TABLE)
-    fitted = network.fit(table.values, 1 - table.targets)
+    fitted = fit(table.values, 1 - table.targets)
     scores = fitted(torch.tensor([[7.0, 7, 50, rate, 6000] for rate in range(20, 251, 10)]))
     assert (scores.diff() >= 0).all()

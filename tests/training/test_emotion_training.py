@@ -13,13 +13,13 @@ from stresslens.models import Models, ModelSet
 from stresslens.pipeline import Task, analyse
 from stresslens_exporters.calm_faces import read_calm_faces
 from stresslens_exporters.cli import app
-from stresslens_exporters.emotion import train as training
+from stresslens_exporters.emotion import training
 from stresslens_exporters.emotion.backbones import BACKBONES, SHIPPED
 from stresslens_exporters.emotion.depthwise import FastDepthwise
 from stresslens_exporters.emotion.export import measure
 from stresslens_exporters.emotion.ferplus import Faces, FerPlus
 from stresslens_exporters.emotion.network import EmotionNet
-from stresslens_exporters.optimise import RecipeChanged
+from stresslens_exporters.loop import Checkpoint, RecipeChanged
 from stresslens_exporters.own.entries import DataError
 from stresslens_models.emotion import EMOTIONS
 from stresslens_models.folder import ModelFolder
@@ -69,7 +69,7 @@ def test_one_command_goes_from_data_to_a_served_model(data, tmp_path):
     places = ["--data", data, "--work", data / "work", "--out", tmp_path]
     result = CliRunner().invoke(
         app,
-        ["emotion", *map(str, places), "--epochs", "10", "--effort", "0.04"],
+        ["emotion", *map(str, places), "--epochs", "10", "--effort", "0.04", "--no-clips"],
         catch_exceptions=False,
     )
     assert result.exit_code == 0
@@ -92,6 +92,20 @@ def test_missing_data_is_named(tmp_path):
     assert "labels.csv" in result.output
 
 
+@pytest.mark.parametrize("command", ["emotion", "video"])
+def test_missing_clips_are_refused_before_any_training(data, tmp_path, command):
+    for name in ("ferplus", "calm_faces"):
+        (tmp_path / name).symlink_to(data / name)
+    (tmp_path / "clips").mkdir()
+    (tmp_path / "clips/webcam_a.mp4").touch()
+    places = ["--data", tmp_path, "--work", tmp_path / "work", "--out", tmp_path / "out"]
+    result = CliRunner().invoke(app, [command, *map(str, places)])
+    assert result.exit_code == 2
+    assert "lacks crying_then_smiling.mp4, talking_a.mp4, talking_b.mp4." in result.output
+    assert "--no-clips" in result.output
+    assert not (tmp_path / "work").exists()
+
+
 def test_a_calm_photo_with_no_face_is_named(tmp_path):
     write_photo(tmp_path / "cup.jpg", scenery())
     (tmp_path / "labels.csv").write_text("file,person,label,gender,ethnicity\ncup.jpg,1,neutral,,")
@@ -111,14 +125,12 @@ def test_an_interrupted_run_resumes_to_the_same_weights(ferplus, models, tmp_pat
         training.train(network(), faces, faces, recipe, tmp_path / name, [models.emotion])
         return torch.load(tmp_path / name)["network"]
 
-    def stop_in_the_second_epoch(optimiser, peak, progress):
-        if progress > 0.5:
-            raise KeyboardInterrupt
-        schedule(optimiser, peak, progress)
+    def save_then_stop(self, *state, save=Checkpoint.save):
+        save(self, *state)
+        raise KeyboardInterrupt
 
-    schedule = training.warm_then_cosine
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(training, "warm_then_cosine", stop_in_the_second_epoch)
+        patch.setattr(Checkpoint, "save", save_then_stop)
         weights("resumed")
     torch.testing.assert_close(weights("resumed"), weights("straight"))
     with pytest.raises(RecipeChanged):

@@ -19,13 +19,13 @@ from stresslens.options import Behaviour, SelfReport
 from stresslens.scoring.overall import SelfReportScores
 from stresslens_exporters.cli import app
 from stresslens_exporters.emotion.backbones import BACKBONES, SHIPPED
-from stresslens_exporters.optimise import Checkpoint
-from stresslens_exporters.own import headline
+from stresslens_exporters.fuse.export import shipped_network
+from stresslens_exporters.loop import Checkpoint
 from stresslens_exporters.own.dataset import Dataset
 from stresslens_exporters.own.entries import DataError
 from stresslens_exporters.own.plan import Plan
 from stresslens_exporters.own.run import Run
-from stresslens_exporters.video.shipped import shipped_fuse
+from stresslens_exporters.own.verdict import fit_frame_verdict
 from stresslens_models.folder import ModelFolder
 from tests.media import astronaut, man, write_photo, write_video
 from tests.servers import serving
@@ -43,7 +43,7 @@ def train(*arguments, status=0):
 
 
 def auc(output):
-    """Its value, and its interval."""
+    """Return the printed AUC and the two ends of its interval."""
     return [float(x) for x in re.search(r"auc: (\S+) \((\S+) to (\S+)\)", output).groups()]
 
 
@@ -135,8 +135,8 @@ def test_text_and_behaviour_learn_and_a_stopped_run_resumes(tmp_path, monkeypatc
     def fit(model, run):
         return train("fit", model, "--data", data, "--run", tmp_path / run, "--epochs", 6)
 
-    def save_then_stop(self, save=Checkpoint.save, **notes):
-        save(self, **notes)
+    def save_then_stop(self, *state, save=Checkpoint.save):
+        save(self, *state)
         raise SystemError
 
     with monkeypatch.context() as patch, pytest.raises(SystemError):
@@ -241,7 +241,7 @@ def test_a_short_run_of_a_backbone_is_served(backbone, tmp_path):
     photos = (tmp_path / f"0{label}.jpg" for label in faces)
     lines = stresslens("analyze", "--json", *photos, STRESSLENS_MODELS_DIR=str(out)).stdout
     happy, angry = map(json.loads, lines.splitlines())
-    # From random weights, so few steps teach too little to move the headline.
+    # From random weights, so few steps teach too little to move the score.
     assert start or happy["stress"]["score"] < angry["stress"]["score"]
     anger = [each["methods"]["emotion_weighting"]["emotions"]["anger"] for each in (happy, angry)]
     assert anger[0] < anger[1]
@@ -251,7 +251,7 @@ def test_a_short_run_of_a_backbone_is_served(backbone, tmp_path):
 def test_an_export_that_differs_from_its_network_is_a_plain_error(tmp_path, monkeypatch):
     rows = [(n, label, 60 + label, f"I saw {n} cars") for n in range(5) for label in (0, 1)]
     data = imported(tmp_path, "days", "person,label,heart_rate,text", rows)
-    monkeypatch.setattr("stresslens_exporters.learners.text.MAX_MEAN_ERROR", 0)
+    monkeypatch.setattr("stresslens_exporters.text.training.TextLearner.max_mean_error", 0)
     said = train("fit", "text", "--data", data, "--run", tmp_path / "run", status=2)
     assert "differs from its ONNX file" in said
 
@@ -262,13 +262,13 @@ def test_a_verdict_is_refused_plainly_if_no_validation_face_is_distressed(tmp_pa
     data = Dataset.open(imported(tmp_path, "calm", "path,person,label", rows))
     run = Run.begin(tmp_path / "run", Plan("emotion", "shipped"), data, None)
     with pytest.raises(DataError, match="cannot be fitted on the validation people"):
-        headline._for_frames(run, models.emotion)
+        fit_frame_verdict(run, models.emotion)
 
 
 def test_the_shipped_fuse_keeps_its_answer_at_another_stride():
     faces = torch.from_numpy(cv2.resize(astronaut()[58:168, 105:215], (48, 48)))[None, None]
     answers = [
-        (network := shipped_fuse(stride).eval())(faces, torch.zeros(1, network.frames).long())
+        (network := shipped_network(stride).eval())(faces, torch.zeros(1, network.frames).long())
         for stride in (15, 10)
     ]
     torch.testing.assert_close(*(each.softmax(dim=1) for each in answers), atol=0.15, rtol=0)

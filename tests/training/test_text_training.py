@@ -9,11 +9,11 @@ from transformers import BertConfig, BertModel, BertTokenizer
 
 from stresslens.methods.text_behaviour import TextBehaviourScorer
 from stresslens.options import SelfReport
-from stresslens_exporters.optimise import Checkpoint, RecipeChanged
+from stresslens_exporters.loop import Checkpoint, RecipeChanged
 from stresslens_exporters.text import DATA_FILES, phrases
 from stresslens_exporters.text.build import build
 from stresslens_exporters.text.corpora import read_dreaddit, read_goemotions, read_sad
-from stresslens_exporters.text.train import Lessons, Recipe, train
+from stresslens_exporters.text.training import Recipe, TrainingSet, train
 from stresslens_models.folder import TOKENIZER, ModelFolder
 from stresslens_models.text import Chunker
 
@@ -71,16 +71,16 @@ def test_another_encoder_learns_the_signal_and_is_served(data, recipe, tmp_path)
 
 def test_an_interrupted_run_resumes_to_the_same_weights(data, recipe, tmp_path, monkeypatch):
     split, _ = read_dreaddit(data / "dreaddit")
-    lessons, chunker = (
-        Lessons(split.training[:32], [], []),
+    corpus, chunker = (
+        TrainingSet(split.training[:32], [], []),
         Chunker(f"{recipe.encoder}/{TOKENIZER}"),
     )
 
     def run(name, recipe=recipe):
-        return train(lessons, split.validation[:4], chunker, recipe, tmp_path / name).state_dict()
+        return train(corpus, split.validation[:4], chunker, recipe, tmp_path / name).state_dict()
 
-    def save_then_stop(self, save=Checkpoint.save, **notes):
-        save(self, **notes)
+    def save_then_stop(self, *state, save=Checkpoint.save):
+        save(self, *state)
         raise InterruptedError
 
     with monkeypatch.context() as patch, pytest.raises(InterruptedError):
@@ -117,7 +117,7 @@ def test_a_comment_is_taught_as_stress_only_if_the_feeling_is_the_writers(data):
 
 
 def test_the_grammar_never_gives_a_checking_statement():
-    drawn = {each.text.lower().rstrip(".!") for each in phrases.drawn(20_000, seed=0)}
+    drawn = {each.text.lower().rstrip(".!") for each in phrases.generate(20_000, seed=0)}
     checks = {each.text.lower().rstrip(".!") for each in phrases.checks("test")}
     assert len(drawn) > 10_000
     assert not drawn & checks

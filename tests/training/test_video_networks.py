@@ -6,11 +6,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stresslens_exporters.video import stg_tcn, train_fuse
-from stresslens_exporters.video.fuse import Fuse
+from stresslens_exporters.fuse.network import Fuse
+from stresslens_exporters.fuse.tokens import FoldedTokens, PlainTokens, channels
+from stresslens_exporters.fuse.training import SummaryFrames
+from stresslens_exporters.stg_tcn import network as stg_tcn
 from stresslens_exporters.video.recordings import Recordings
-from stresslens_exporters.video.takes import FRAMES, Takes
-from stresslens_exporters.video.tokens import FoldedTokens, PlainTokens, channels
+from stresslens_exporters.video.synthesis import FRAMES, SyntheticClips
 
 PAPER_MILLIONS = {1: 9.16, 2: 7.43, 5: 6.39, 10: 6.05, 15: 5.93, 20: 5.87, 30: 5.82}
 
@@ -52,19 +53,19 @@ def test_rearranged_fuse_has_the_plain_outputs_and_gradients(stride, faces, size
     )
 
 
-def test_two_stand_in_frames_have_a_recordings_mean_and_mean_square():
+def test_two_summary_frames_have_a_recordings_mean_and_mean_square():
     colours = np.random.default_rng(0).integers(256, size=(4, FRAMES, 48, 48, 3), dtype=np.uint8)
-    takes = Takes(np.arange(4), colours, None, None, None)
+    clips = SyntheticClips(np.arange(4), colours, None, None, None)
     frames, slots = np.array([[9, 10, 11, 3, 4, 5]]), np.array([[0, 1, 2, 3, 4, 5, 3, 4, 5]])
-    recordings = Recordings(takes, frames, slots, None)
+    recordings = Recordings(clips, frames, slots, None)
     whole = channels(torch.from_numpy(recordings.rows(colours)[:, slots[0]]))
-    stand_ins = train_fuse.StandIns(takes)(recordings)
+    summary_frames = SummaryFrames(clips)(recordings)
     for power in (1, 2):
-        torch.testing.assert_close(stand_ins.pow(power).mean(1), whole.pow(power).mean(1))
+        torch.testing.assert_close(summary_frames.pow(power).mean(1), whole.pow(power).mean(1))
 
 
 def test_the_landmark_graph_is_one_mirrored_piece():
-    joined = stg_tcn.anatomy().numpy()
+    joined = stg_tcn.adjacency().numpy()
     assert np.linalg.matrix_power(joined.astype(float), 68).all()
     mirror = [
         *range(16, -1, -1),

@@ -14,8 +14,8 @@ Y, X = (np.mgrid[:WIDE_PX, :WIDE_PX].astype(np.float32) + 0.5 - WIDE_PX / 2) / S
 INPUT = (slice((WIDE_PX - SIZE_PX) // 2, (WIDE_PX + SIZE_PX) // 2),) * 2
 
 
-def varied(wide: Pixels, rng: np.random.Generator) -> Pixels:
-    """From a crop with `MARGIN` to a model's input.
+def augmented(wide: Pixels, rng: np.random.Generator) -> Pixels:
+    """Return a model's input, made from a crop with `MARGIN` by random changes.
 
     Each change is often left out. Otherwise sharpness would pass for a part of who someone is, and
     all sharp faces would look alike.
@@ -24,13 +24,15 @@ def varied(wide: Pixels, rng: np.random.Generator) -> Pixels:
     for change, chance in ((_posed, 0.7), (_behind_a_hand, 0.2), (_lit, 0.7)):
         if rng.random() < chance:
             head = change(head, rng)
-    frame = _filmed(head, rng) if rng.random() < 0.6 else head.clip(0, 255).astype(np.uint8)
+    frame = (
+        _through_a_camera(head, rng) if rng.random() < 0.6 else head.clip(0, 255).astype(np.uint8)
+    )
     return _cut_off(frame, rng)[INPUT]
 
 
 def relit(wide: Pixels, rng: np.random.Generator) -> Pixels:
-    """As `varied`, with only the light and the camera changed."""
-    return _filmed(_lit(wide.astype(np.float32), rng), rng)[INPUT]
+    """Do as `augmented` does, but change only the light and the camera."""
+    return _through_a_camera(_lit(wide.astype(np.float32), rng), rng)[INPUT]
 
 
 def _posed(head: Floats, rng: np.random.Generator) -> Floats:
@@ -62,7 +64,7 @@ def _lit(head: Floats, rng: np.random.Generator) -> Floats:
     return np.asarray(grey + rng.uniform(0.5, 1.2) * (lit - grey), np.float32)
 
 
-def _filmed(head: Floats, rng: np.random.Generator) -> Pixels:
+def _through_a_camera(head: Floats, rng: np.random.Generator) -> Pixels:
     size_px = int(rng.uniform(0.7, 2) * WIDE_PX)
     small = cv2.resize(head, (size_px, size_px))
     noise = rng.normal(0, rng.uniform(0, 4), (size_px, size_px, 1))

@@ -1,6 +1,5 @@
 """Fitting, exporting and measuring the `appearance` model."""
 
-import csv
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +11,9 @@ from stresslens.faces.alignment import aligned_head, aligned_square
 from stresslens.faces.detection import standardised
 from stresslens.faces.detector import QUICK, find_faces
 from stresslens.faces.landmarks import acquire
-from stresslens.media.recording import Recording
-from stresslens_exporters.appearance.augment import INPUT, MARGIN, relit, varied
+from stresslens_exporters.appearance.augment import INPUT, MARGIN, augmented, relit
 from stresslens_exporters.appearance.network import BLOCKS, ENCODER, AppearanceNet
+from stresslens_exporters.calm_faces import list_calm_photos
 from stresslens_exporters.own.entries import DataError
 from stresslens_exporters.third_party.source import packaged_file
 from stresslens_exporters.torch_export import to_int8_onnx
@@ -32,14 +31,14 @@ MIN_AGREEMENT = 0.9
 
 
 def build(data: Path, out: Path, effort: float, version: str) -> ModelFolder:
-    """Every second person is fitted on, and the others measure the result."""
+    """Fit the model on every second person, and measure it on the others."""
     people = _read_heads(data / "calm_faces")
     fitted, held_out = people[::2], people[1::2]
     if len(held_out) < 2:
         raise DataError("The appearance model needs photos of at least four people.")
     network, rng = AppearanceNet(), np.random.default_rng(0)
     count = max(round(effort * VARIANTS_PER_PHOTO), 2)
-    variants = (np.stack([varied(head, rng) for head in heads * count]) for heads in fitted)
+    variants = (np.stack([augmented(head, rng) for head in heads * count]) for heads in fitted)
     network.fit([network.rows(torch.from_numpy(each)) for each in variants])
 
     (folder := out / "appearance").mkdir(parents=True, exist_ok=True)
@@ -68,16 +67,15 @@ def build(data: Path, out: Path, effort: float, version: str) -> ModelFolder:
 
 
 def _read_heads(folder: Path) -> list[list[Pixels]]:
-    """Each person's heads, with `MARGIN`."""
+    """Return each person's head crops, which are `MARGIN` times as wide as the model's input."""
     detector, mesh = Mtcnn(ModelFolder.find("mtcnn")), FaceMesh(ModelFolder.find("face_mesh"))
     people: dict[str, list[Pixels]] = {}
-    with (folder / "labels.csv").open(encoding="utf-8-sig", newline="") as file:
-        for row in csv.DictReader(file):
-            (frame,) = Recording(folder / row["file"], fps=1, max_duration_s=1).frames()
-            if not (found := find_faces(detector, frame.picture, QUICK)):
-                raise DataError(f"{folder / row['file']} cannot be used: no_face.")
-            square = aligned_square(acquire(mesh, frame.picture, found[0]).mesh)
-            people.setdefault(row["person"], []).append(aligned_head(frame.picture, square, MARGIN))
+    for photo in list_calm_photos(folder):
+        picture = photo.frame().picture
+        if not (found := find_faces(detector, picture, QUICK)):
+            raise DataError(f"{photo.path} cannot be used: no_face.")
+        square = aligned_square(acquire(mesh, picture, found[0]).mesh)
+        people.setdefault(photo.person, []).append(aligned_head(picture, square, MARGIN))
     return [people[name] for name in sorted(people)]
 
 

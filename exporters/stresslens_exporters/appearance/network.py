@@ -40,7 +40,7 @@ class AppearanceNet(nn.Module):
         self.requires_grad_(False)
 
     def rows(self, heads: Tensor) -> Tensor:
-        """From uint8 RGB heads (n, 56, 56, 3) to features (n, rows + 1, width)."""
+        """Return features (n, rows + 1, width) for uint8 RGB heads (n, 56, 56, 3)."""
         middle = slice(SIZE_PX // 4, 3 * SIZE_PX // 4)
         skin = heads[:, middle, middle].float().mean(dim=(1, 2), keepdim=True)
         relit = (heads * torch.tensor(SKIN) / (skin + 1)).clamp(max=1)
@@ -66,7 +66,7 @@ class AppearanceNet(nn.Module):
 
 
 def _row_pooling(side: int) -> Tensor:
-    """The weights (side + 1, side * side + 1) that keep the class token and sum each row.
+    """Return weights (side + 1, side * side + 1) that keep the class token and sum each row.
 
     A turning head slides its features along the rows, so their sums change little. The middle of
     the picture counts most.

@@ -1,4 +1,4 @@
-"""From data to the `behaviour` model folder."""
+"""`stresslens-train behaviour`: fitting, exporting and measuring the behaviour model."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,45 +9,27 @@ from numpy.typing import NDArray
 from pydantic import JsonValue
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold
-from torch import Tensor, nn
 
 from stresslens_exporters.behaviour import LIFESNAPS, SLEEP_TABLE
 from stresslens_exporters.behaviour.days import Days, read_lifesnaps, read_table
-from stresslens_exporters.behaviour.network import BehaviourNet, fit
+from stresslens_exporters.behaviour.network import BITS, INPUT, SUBSETS, write_graph
+from stresslens_exporters.behaviour.training import fit
 from stresslens_exporters.own.entries import DataError
-from stresslens_exporters.torch_export import to_onnx
-from stresslens_exporters.weights import expect_same
 from stresslens_models.arrays import Floats
 from stresslens_models.behaviour import FIELDS, BehaviourModel
 from stresslens_models.folder import ModelFolder
 from stresslens_models.manifest import Card
 
 FOLDS = 5
-MAX_ERROR = 1e-5
-# Every choice of fields. Field i is in choice k if bit i of k is set.
-BITS = 2 ** np.arange(len(FIELDS))
-CHOICES = (np.arange(2 ** len(FIELDS))[:, None] & BITS) > 0
-# A choice of fields is scored only if, on held-out days, its error is at most this share of the
+# A subset of fields is scored only if, on held-out days, its error is at most this share of the
 # error of always answering the average.
 MAX_ERROR_SHARE = 0.75
 
 
-class Served(nn.Module):
-    """The network, and whether the fields that each day holds are enough for it."""
-
-    def __init__(self, network: BehaviourNet, enough: NDArray[np.bool_]) -> None:
-        super().__init__()
-        self.network = network
-        self.enough, self.bits = nn.Buffer(torch.tensor(enough)), nn.Buffer(torch.tensor(BITS))
-
-    def forward(self, values: Tensor) -> tuple[Tensor, Tensor]:
-        return self.network(values), self.enough[torch.where(values.isnan(), 0, self.bits).sum(1)]
-
-
 def build(data: Path, out: Path, version: str) -> ModelFolder:
     table, real = read_table(data / SLEEP_TABLE), read_lifesnaps(data / LIFESNAPS)
-    # In points of the table's own scale, which runs from 1 to 10.
-    errors = 9 * np.abs(_held_out(table) - table.targets).mean(axis=1)
+    # Errors are in points of the table's own scale, which runs from 1 to 10.
+    errors = 9 * np.abs(_cross_validated_scores(table) - table.targets).mean(axis=1)
     averages = [table.targets[held] - table.targets[kept].mean() for kept, held in _folds(table)]
     baseline = 9 * np.abs(np.concatenate(averages)).mean()
     enough = errors <= MAX_ERROR_SHARE * baseline
@@ -64,15 +46,12 @@ def build(data: Path, out: Path, version: str) -> ModelFolder:
         "and Lifestyle table. Checked on LifeSnaps (Yfantidou et al. 2022), with a tense or "
         "anxious mood as a proxy for stress and sleep efficiency as a proxy for sleep quality.",
         licence="Sleep Health and Lifestyle: CC0. LifeSnaps: CC BY 4.0.",
-        input=f"float32 (n, 5): {', '.join(FIELDS)}. NaN marks a missing value.",
+        input=INPUT,
         reach="none",
     )
-    (folder := out / card.name).mkdir(parents=True, exist_ok=True)
-    sample = torch.from_numpy(real.values)
-    to_onnx(Served(network, enough).eval(), folder / "model.onnx", (sample, {0: "n"}))
+    write_graph(network, enough, torch.from_numpy(real.values), folder := out / card.name)
     model = BehaviourModel(ModelFolder.seal(folder, card))
     scores = np.array([model(day) for day in real.values.tolist()], np.float32)
-    expect_same(lambda: network(sample), scores, MAX_ERROR)
     results: dict[str, JsonValue] = {
         "table_held_out_by_distinct_input": {
             "mean_error_points": _rounded(errors[-1]),
@@ -91,13 +70,13 @@ def _folds(days: Days) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
     yield from GroupKFold(FOLDS, shuffle=True, random_state=0).split(days.values, None, days.groups)
 
 
-def _held_out(days: Days) -> Floats:
-    """Scores (choices of fields, n), each from a network that never saw the day's group."""
-    scores = np.empty((len(CHOICES), len(days.targets)), np.float32)
+def _cross_validated_scores(days: Days) -> Floats:
+    """Return scores (subsets of fields, n), each from a network that never saw the day's group."""
+    scores = np.empty((len(SUBSETS), len(days.targets)), np.float32)
     for kept, held in _folds(days):
         network = fit(days.values[kept], days.targets[kept])
-        for row, choice in zip(scores, CHOICES, strict=True):
-            row[held] = network(torch.from_numpy(np.where(choice, days.values[held], np.nan)))
+        for row, subset in zip(scores, SUBSETS, strict=True):
+            row[held] = network(torch.from_numpy(np.where(subset, days.values[held], np.nan)))
     return scores
 
 
@@ -111,7 +90,7 @@ def _on_real_people(real: Days, scores: Floats) -> JsonValue:
     resampled = [auc(np.concatenate([people[index] for index in draw])) for draw in draws]
     low, high = np.percentile(resampled, (2.5, 97.5))
     own = [auc(days) for days in people if np.ptp(real.targets[days])]
-    refitted = _held_out(real)[-1]
+    refitted = _cross_validated_scores(real)[-1]
     return {
         "days": len(scores),
         "tense_days": int(real.targets.sum()),

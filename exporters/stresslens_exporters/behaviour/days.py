@@ -32,11 +32,11 @@ _LIFESNAPS_COLUMNS = (
 class Days:
     values: Floats  # (n, 5), in the order of `FIELDS`.
     targets: Floats  # (n,), in 0..1.
-    groups: NDArray[np.intp]  # (n,). No split may part a group.
+    groups: NDArray[np.intp]  # (n,). The days of one group are never put in different splits.
 
 
 def read_table(file: Path) -> Days:
-    """One day for each distinct input, with its mean stress taken from 1..10 to 0..1."""
+    """Return one day for each distinct input, with its mean stress scaled from 1..10 to 0..1."""
     rows = _columns(file, _TABLE_COLUMNS)[0]
     values, repeats = np.unique(rows[:, :-1], axis=0, return_inverse=True)
     stress = np.bincount(repeats, rows[:, -1]) / np.bincount(repeats)
@@ -44,17 +44,17 @@ def read_table(file: Path) -> Days:
 
 
 def read_lifesnaps(file: Path) -> Days:
-    """Days with all five values and a mood, grouped by person. 1 is a tense or anxious day."""
+    """Return days with all five values and a mood, by person. A tense or anxious day is 1."""
     rows, people = _columns(file, _LIFESNAPS_COLUMNS)
-    whole = np.isfinite(rows).all(axis=1)
-    asleep, efficiency, moderate, vigorous, heart_rate, steps, tense = rows[whole].T
+    complete = np.isfinite(rows).all(axis=1)
+    asleep, efficiency, moderate, vigorous, heart_rate, steps, tense = rows[complete].T
     # Nobody rated their sleep, so Fitbit's efficiency, in per cent, is a proxy for its quality.
     values = np.stack([asleep / 60, efficiency / 10, moderate + vigorous, heart_rate, steps], 1)
-    return Days(values, tense, np.unique(people[whole], return_inverse=True)[1])
+    return Days(values, tense, np.unique(people[complete], return_inverse=True)[1])
 
 
 def _columns(file: Path, names: tuple[str, ...]) -> tuple[Floats, NDArray[np.str_]]:
-    """The named numbers, with NaN for a blank, and each row's `id` if it has one."""
+    """Return the named columns, with NaN for a blank, and each row's `id` if it has one."""
     with file.open(encoding="utf-8-sig", newline="") as lines:
         rows = list(csv.DictReader(lines))
     numbers = [[float(row[name] or "nan") for name in names] for row in rows]

@@ -1,4 +1,4 @@
-"""What webcams and an imperfect tracker do to a face."""
+"""Augmentation that imitates what webcams and an imperfect tracker do to a face."""
 
 import math
 
@@ -46,7 +46,7 @@ def through_a_webcam(image: Pixels, rng: np.random.Generator) -> Pixels:
 
 
 def _cover_a_patch(face: Pixels, rng: np.random.Generator) -> None:
-    """A hand, a microphone or hair."""
+    """Paint a flat patch, which stands for a hand, a microphone or hair."""
     height, width = rng.integers(len(face) // 6, len(face) * 2 // 5, size=2)
     top, left = rng.integers(len(face) - height), rng.integers(len(face) - width)
     face[top : top + height, left : left + width] = rng.integers(face.min(), int(face.max()) + 1)

@@ -1,4 +1,4 @@
-"""From data to the `emotion` model folder."""
+"""`stresslens-train emotion`: fitting, exporting and measuring the emotion model."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ from stresslens_exporters.emotion.backbones import BACKBONES
 from stresslens_exporters.emotion.export import export
 from stresslens_exporters.emotion.ferplus import FerPlus
 from stresslens_exporters.emotion.network import starting_network
-from stresslens_exporters.emotion.train import Recipe, train
+from stresslens_exporters.emotion.training import Recipe, train
 from stresslens_exporters.own.plan import Plan
 from stresslens_models.emotion import EmotionModel
 from stresslens_models.folder import ModelFolder
@@ -25,10 +25,9 @@ def build(
 ) -> ModelFolder:
     cv2.setNumThreads(1)
     kind = BACKBONES[plan.backbone]
-    mesh = ModelFolder.find("face_mesh")
     # The next stage needs these. They are read now, so that a fault shows before the long wait.
     read_calm_faces(data / "calm_faces", kind.size_px)
-    ferplus = FerPlus(data / "ferplus", work, mesh)
+    ferplus = FerPlus(data / "ferplus", work, ModelFolder.find("face_mesh"))
     validation = ferplus.split("valid").with_majority()
     rate = kind.learning_rate * (SHIPPED_RATE_SHARE if plan.start == "shipped" else 1)
     recipe = Recipe(plan.epochs, rate)
@@ -38,13 +37,4 @@ def build(
     checkpoint = work / f"{plan.backbone}-{plan.start}{taught}.pt"
     models = [EmotionModel(each) for each in teachers]
     network = train(network, ferplus.training(), validation, recipe, checkpoint, models)
-    public = plan.start != "random"
-    return export(
-        network,
-        ferplus,
-        mesh,
-        out / "emotion",
-        plan.version,
-        public_weights=public,
-        teachers=teachers,
-    )
+    return export(network, ferplus, out / "emotion", plan, teachers)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 KERNELS = (3, 5, 7, 9)
-# Each stage halves the map: its width, and how many residual blocks follow.
+# Each stage halves the feature map. These are its width and its number of residual blocks.
 STAGES = ((64, 4), (128, 6), (128, 2))
 WIDTH = 512
 HEADS = 2
@@ -40,7 +40,7 @@ class MixedBottleneck(nn.Module):
 
 
 class DualDirection(nn.Module):
-    """A learned sum along each row and each column. Their product is the attention map."""
+    """The attention map is the product of learned sums along each row and each column."""
 
     def __init__(self, side: int) -> None:
         super().__init__()

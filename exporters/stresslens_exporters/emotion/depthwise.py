@@ -51,7 +51,7 @@ class FastDepthwise(nn.Module):
 
 
 def speed_up(network: nn.Module) -> bool:
-    """Return whether it has any such convolution."""
+    """Replace each 5x5 depthwise convolution, and return whether there was any."""
     for parent in list(network.modules()):
         for name, conv in parent.named_children():
             if isinstance(conv, nn.Conv2d) and conv.groups > 1 and conv.kernel_size == (5, 5):

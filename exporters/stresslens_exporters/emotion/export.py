@@ -1,7 +1,5 @@
-"""From a trained network to a model folder, measured as the ONNX file that is served."""
+"""The emotion model's ONNX graph and card, and its accuracy as the file that is served."""
 
-import shutil
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,18 +11,16 @@ from pydantic import JsonValue
 
 from stresslens_exporters.emotion.backbones import Backbone
 from stresslens_exporters.emotion.ferplus import Faces, FerPlus
-from stresslens_exporters.emotion.network import EmotionNet, ServedEmotionNet
-from stresslens_exporters.shrink import shrink
+from stresslens_exporters.emotion.network import EmotionNet, ServedEmotionNet, folded_weights
+from stresslens_exporters.graphs import write_checked_graph
+from stresslens_exporters.own.plan import Plan
 from stresslens_exporters.third_party.source import packaged_file
-from stresslens_exporters.torch_export import to_onnx
-from stresslens_exporters.weights import expect_same
 from stresslens_models.arrays import Floats, Pixels
 from stresslens_models.emotion import EMOTIONS, EmotionModel
 from stresslens_models.folder import ModelFolder
 from stresslens_models.manifest import Card
-from stresslens_models.runtime import Session
 
-# In a probability, with the weights stored as float16.
+# The largest error allowed in a probability, with the weights stored as float16.
 MAX_ERROR = 0.02
 
 
@@ -39,18 +35,19 @@ def card_fields(kind: Backbone) -> dict[str, Any]:
 
 
 def write_graph(network: EmotionNet, faces: Pixels, folder: Path, *, public_weights: bool) -> None:
-    """The graph is checked on `faces`, and only then written, with its starting weights' notice."""
-    module, sample = ServedEmotionNet(network).eval(), torch.from_numpy(faces)
+    """Write the graph, checked on `faces`, and the licence of any public starting weights."""
     # PyTorch's fused attention does not export with BEiT's position bias.
-    for part in module.modules():
+    for part in network.modules():
         if hasattr(part, "fused_attn"):
             vars(part)["fused_attn"] = False
-    with tempfile.TemporaryDirectory() as scratch:
-        to_onnx(module, graph := Path(scratch, "model.onnx"), (sample, {0: "n"}))
-        shrink(graph)
-        expect_same(lambda: module(sample)[0], Session(graph)(faces)[0], within=MAX_ERROR)
-        folder.mkdir(parents=True, exist_ok=True)
-        shutil.copy(graph, folder)
+    write_checked_graph(
+        ServedEmotionNet(network),
+        folder / "model.onnx",
+        (torch.from_numpy(faces), {0: "n"}),
+        max_error=MAX_ERROR,
+        bits=16,
+        weights=folded_weights(network),
+    )
     if public_weights and (weights := network.kind.weights):
         apache = packaged_file("timm", "LICENSE").read_text(encoding="utf-8")
         notice = f"Fine-tuned from timm/{weights}, which is under this licence:\n\n"
@@ -58,23 +55,17 @@ def write_graph(network: EmotionNet, faces: Pixels, folder: Path, *, public_weig
 
 
 def export(
-    network: EmotionNet,
-    data: FerPlus,
-    mesh: ModelFolder,
-    folder: Path,
-    version: str,
-    *,
-    public_weights: bool,
-    teachers: Sequence[ModelFolder] = (),
+    network: EmotionNet, data: FerPlus, folder: Path, plan: Plan, teachers: Sequence[ModelFolder]
 ) -> ModelFolder:
+    """Write the folder of a network that learned from FERPlus, with its results in its card."""
     validation, test = (data.split(name).with_majority() for name in ("valid", "test"))
     training, kind = data.training(), network.kind
-    public_weights = public_weights and kind.weights is not None
+    public_weights = plan.start != "random" and kind.weights is not None
     start = f"ImageNet weights (timm/{kind.weights})" if public_weights else "Random weights"
     taught = " and ".join(each.manifest.description.partition(":")[0] for each in teachers)
     card = Card(
         name="emotion",
-        version=version,
+        version=plan.version,
         training_data=f"{start}, trained on the crowd votes for {len(training):,} FERPlus faces: "
         "grey 48 px web photos, many of them posed. Votes: Barsoum et al. 2016. Images: FER2013, "
         f"Goodfellow et al. 2013.{taught and f' Distilled from {taught}.'} It has seen no video "
@@ -84,20 +75,19 @@ def export(
         "on them.",
         **card_fields(kind),
     )
-    write_graph(
-        network, validation.aligned(kind.size_px)[:64], folder, public_weights=public_weights
-    )
-    model = EmotionModel(ModelFolder.seal(folder, card, [mesh]))
+    examples = validation.aligned(kind.size_px)[:64]
+    write_graph(network, examples, folder, public_weights=public_weights)
+    model = EmotionModel(ModelFolder.seal(folder, card, [data.mesh]))
     commonest = int(np.bincount(training.labels).argmax())
     results: dict[str, JsonValue] = {
         "ferplus_validation": measure(model, validation, commonest),
         "ferplus_test": measure(model, test, commonest),
     }
-    return ModelFolder.seal(folder, card.model_copy(update={"results": results}), [mesh])
+    return ModelFolder.seal(folder, card.model_copy(update={"results": results}), [data.mesh])
 
 
 def calibration_error(chances: Floats, happened: NDArray[Any]) -> float:
-    """The mean gap between what was said and what happened, in ten bins."""
+    """Return the expected calibration error, in ten bins."""
     gaps = np.bincount(np.minimum((chances * 10).astype(int), 9), weights=chances - happened)
     return float(np.abs(gaps).sum() / len(chances))
 

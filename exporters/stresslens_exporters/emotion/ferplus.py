@@ -12,8 +12,8 @@ from tqdm import tqdm
 
 from stresslens.faces.alignment import Square, aligned_face, aligned_square
 from stresslens.faces.landmarks import acquire
+from stresslens.files import atomic_write
 from stresslens.media.picture import Picture
-from stresslens_exporters.whole import written_whole
 from stresslens_models.arrays import Floats, Pixels
 from stresslens_models.emotion import EMOTIONS
 from stresslens_models.face_mesh import FaceMesh
@@ -39,7 +39,7 @@ class Faces:
 
     @property
     def agreed_votes(self) -> Floats:
-        """The votes, less those that only one tagger cast."""
+        """The votes, without those that only one tagger cast."""
         return np.where(self.votes > 1, self.votes, 0)
 
     @property
@@ -47,7 +47,7 @@ class Faces:
         return np.asarray(self.agreed_votes.argmax(axis=1))
 
     def with_majority(self) -> "Faces":
-        """The published protocol: one of the eight emotions holds over half of the agreed votes."""
+        """Keep faces where one emotion has over half of the agreed votes, as the paper does."""
         votes = self.agreed_votes
         return self.where(
             (2 * votes.max(axis=1) > votes.sum(axis=1)) & (self.labels < len(EMOTIONS))
@@ -71,7 +71,7 @@ class FerPlus:
     def __init__(self, folder: Path, cache: Path, mesh: ModelFolder) -> None:
         self._folder = folder
         self._cache = cache
-        self._mesh = mesh
+        self.mesh = mesh
 
     def split(self, name: str) -> Faces:
         with np.load(self._folder / f"{name}.npz") as arrays:
@@ -80,7 +80,7 @@ class FerPlus:
         return Faces(images, votes[:, order].astype(np.float32), self._meshes(name, images))
 
     def training(self) -> Faces:
-        """Training faces that mostly got emotion votes and that no other split repeats."""
+        """Return the training faces that mostly got emotion votes and are in no other split."""
         held_out = {
             image.tobytes() for name in ("valid", "test") for image in self.split(name).images
         }
@@ -90,10 +90,10 @@ class FerPlus:
         return faces.where(unseen & (2 * emotion_votes > faces.votes.sum(axis=1)))
 
     def _meshes(self, name: str, images: Pixels) -> Floats:
-        key = hashlib.sha256(images.tobytes() + self._mesh.checksum.encode()).hexdigest()[:12]
+        key = hashlib.sha256(images.tobytes() + self.mesh.checksum.encode()).hexdigest()[:12]
         path = self._cache / f"meshes-{name}-{key}.npy"
         if not path.exists():
-            model = FaceMesh(self._mesh)
+            model = FaceMesh(self.mesh)
 
             def find(image: Pixels) -> Floats:
                 landmarks = acquire(model, Picture.of(image), USUAL_SEARCH)
@@ -101,6 +101,7 @@ class FerPlus:
 
             with ThreadPoolExecutor(os.cpu_count()) as pool:
                 meshes = list(tqdm(pool.map(find, images), f"aligning {name}", len(images)))
-            with written_whole(path) as file:
+            self._cache.mkdir(parents=True, exist_ok=True)
+            with atomic_write(path) as draft, draft.open("wb") as file:
                 np.save(file, meshes)
         return np.asarray(np.load(path), np.float32)

@@ -1,5 +1,6 @@
-"""A backbone on a standardised grey face."""
+"""The emotion network: a backbone that reads a standardised grey face."""
 
+from itertools import pairwise
 from typing import Any
 
 import timm
@@ -8,12 +9,13 @@ from torch import Tensor, nn
 
 from stresslens_exporters.emotion.backbones import BACKBONES, SHIPPED, Backbone
 from stresslens_exporters.emotion.ddamfn import Ddamfn
+from stresslens_exporters.graphs import check_graph
 from stresslens_exporters.own.entries import DataError
 from stresslens_exporters.own.plan import Start
 from stresslens_exporters.pixels import standardised
-from stresslens_exporters.weights import expect_same, restore, unfold_norms
+from stresslens_exporters.weights import read_weights
 from stresslens_models.arrays import Pixels
-from stresslens_models.emotion import EMOTIONS, EmotionModel
+from stresslens_models.emotion import EMOTIONS
 from stresslens_models.folder import ModelFolder
 
 
@@ -43,7 +45,7 @@ class EmotionNet(nn.Module):
         return layer
 
     def forward(self, faces: Tensor) -> tuple[Tensor, Tensor]:
-        """From uint8 faces (n, size, size): logits (n, 8), and the embedding that STG-TCN reads."""
+        """Return logits (n, 8) and the embeddings for STG-TCN, of uint8 faces (n, size, size)."""
         features = self.backbone.forward_features(standardised(faces.unsqueeze(1)))
         embeddings = self.backbone.forward_head(features, pre_logits=True)
         return self.classifier(embeddings).float(), embeddings
@@ -60,7 +62,7 @@ class ServedEmotionNet(nn.Module):
 
 
 def starting_network(kind: Backbone, start: Start, faces: Pixels) -> EmotionNet:
-    """`faces` are a few dozen of those that it will learn from."""
+    """Return the network to train. `faces` are a few dozen like those that it will learn from."""
     try:
         network = EmotionNet(kind, pretrained=start == "scratch")
     except OSError as error:
@@ -70,8 +72,44 @@ def starting_network(kind: Backbone, start: Start, faces: Pixels) -> EmotionNet:
     if start == "shipped":
         if kind != BACKBONES[SHIPPED]:
             raise DataError(f"No {kind.title} is shipped. Use --start scratch.")
-        folder = ModelFolder.find("emotion")
-        restore(network, folder.graph("model.onnx"))
-        unfold_norms(network, examples := torch.from_numpy(faces))
-        expect_same(lambda: network(examples)[0].softmax(dim=1), EmotionModel(folder)(faces)[0])
+        graph, examples = ModelFolder.find("emotion").graph("model.onnx"), torch.from_numpy(faces)
+        network.load_state_dict(read_weights(graph), strict=False)
+        _unfold_norms(network, examples)
+        check_graph(ServedEmotionNet(network), graph, examples, max_error=0.01)
     return network
+
+
+def folded_weights(network: nn.Module) -> dict[str, Tensor]:
+    """Return the weights as a graph holds them, with each batch norm folded into its convolution.
+
+    Of a batch norm, only the bias is left.
+    """
+    weights = {name: value.detach() for name, value in network.named_parameters()}
+    layers = [(name, part) for name, part in network.named_modules() if [*part.parameters(False)]]
+    for (conv_name, conv), (norm_name, norm) in pairwise(layers):
+        if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+            folded = nn.utils.fuse_conv_bn_eval(conv.eval(), norm.eval())
+            assert folded.bias is not None
+            weights |= {f"{conv_name}.weight": folded.weight, f"{norm_name}.bias": folded.bias}
+            del weights[f"{norm_name}.weight"]
+    return weights
+
+
+@torch.no_grad()
+def _unfold_norms(network: nn.Module, examples: Tensor) -> None:
+    """Give each folded batch norm the statistics of `examples`, so that it only adds its bias.
+
+    Otherwise the first training step would normalise what the folded weights already had.
+    """
+
+    def set_statistics(norm: nn.Module, inputs: tuple[Tensor]) -> None:
+        variance, mean = torch.var_mean(inputs[0], dim=(0, 2, 3), correction=0)
+        assert isinstance(norm, nn.BatchNorm2d)
+        state = {"running_mean": mean, "running_var": variance, "bias": norm.bias + mean}
+        norm.load_state_dict(state | {"weight": (variance + norm.eps).sqrt()}, strict=False)
+
+    norms = [part for part in network.modules() if isinstance(part, nn.BatchNorm2d)]
+    hooks = [norm.register_forward_pre_hook(set_statistics) for norm in norms]
+    network.eval()(examples)
+    for hook in hooks:
+        hook.remove()

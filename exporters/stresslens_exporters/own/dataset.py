@@ -11,8 +11,8 @@ from pydantic import BaseModel, ValidationError
 from stresslens.faces.alignment import enlarged
 from stresslens.faces.archive import unpack
 from stresslens.faces.extractor import AlignedFace, Observation
+from stresslens.files import atomic_write
 from stresslens_exporters.own.entries import DataError, Entry, Source
-from stresslens_exporters.whole import written_whole
 
 INDEX = "dataset.json"
 
@@ -71,5 +71,6 @@ def _enlarged(observation: Observation, size_px: int) -> Observation:
 
 
 def write_whole(path: Path, record: BaseModel) -> None:
-    with written_whole(path) as file:
-        file.write(record.model_dump_json().encode())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_write(path) as draft:
+        draft.write_bytes(record.model_dump_json().encode())

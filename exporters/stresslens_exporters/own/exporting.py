@@ -1,28 +1,32 @@
-"""`stresslens-train export`: from runs to a folder that is served, with all that rests on them."""
+"""`stresslens-train export`: adding runs' models, and those that depend on them, to a folder."""
 
 import shutil
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
 from dataclasses import asdict
+from os.path import lexists
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from stresslens.files import atomic_write
 from stresslens.models import NAMES, ModelSet
 from stresslens_exporters.own.entries import LEVELS, DataError
 from stresslens_exporters.own.evaluating import evaluate
 from stresslens_exporters.own.fitting import fit
-from stresslens_exporters.own.headline import refit
 from stresslens_exporters.own.plan import Plan, Start
 from stresslens_exporters.own.reach import earned_reach
 from stresslens_exporters.own.run import Run
+from stresslens_exporters.own.verdict import refit_verdict
 from stresslens_models.folder import MANIFEST, ModelFolder
 from stresslens_models.manifest import Reach
 
 VIDEO = ("emotion", "fuse", "stg_tcn")
+# While models are being replaced, this folder in `out` holds the old ones.
+BACKUP = "models-before-export"
 
 
 def export(runs: Sequence[Run], out: Path) -> list[ModelFolder]:
-    """Nothing in `out` changes unless the whole new set can be served."""
+    """Write the models to `out`. Nothing there changes unless the new set can be served."""
+    _roll_back(out)
     by_model = {str(run.plan.model): run for run in runs}
     video = [by_model[name] for name in VIDEO if name in by_model]
     if len(by_model) < len(runs):
@@ -38,46 +42,69 @@ def export(runs: Sequence[Run], out: Path) -> list[ModelFolder]:
         for source in (*(run.record.models_dir for run in runs), out):
             for name in NAMES:
                 if source and (source / name).exists():
-                    _place(source / name, stage)
+                    _copy_into(source / name, stage)
         for run in runs:
-            _place(_measured(run).path, stage)
+            _copy_into(_tested(run).path, stage)
         written = list(by_model)
         if "emotion" in by_model and "stg_tcn" not in by_model:
-            _place(_measured(_stg_tcn_for(by_model["emotion"])).path, stage)
+            _copy_into(_tested(_stg_tcn_for(by_model["emotion"])).path, stage)
             written.append("stg_tcn")
         if video:
-            refit(video[0], stage, new_emotion="emotion" in by_model)
+            refit_verdict(video[0], stage, new_emotion="emotion" in by_model)
             written.append("verdict")
         ModelSet.find(stage)
         new = [each for each in stage.iterdir() if not (out / each.name).exists()]
-        _move_in({*new, *(stage / name for name in written)}, out)
+        _move_in({*(each.name for each in new), *written}, stage, out)
     return [ModelFolder.find(name, out) for name in written]
 
 
-def _move_in(folders: Iterable[Path], out: Path) -> None:
-    """Replace the folders of these names by renaming, which is undone if it is interrupted."""
+def _move_in(names: Iterable[str], stage: Path, out: Path) -> None:
+    """Move the named folders from `stage` to `out`, so that either all or none are replaced.
 
-    def undo(moved: Path, origin: Path) -> None:
-        if moved.exists() and not origin.exists():
-            moved.rename(origin)
+    The old models wait in the backup, which is outside `stage` and so survives its removal. If the
+    process is killed, the next export finds the backup and puts them back.
+    """
+    (backup := out / BACKUP).mkdir()
+    try:
+        for name in names:
+            if (out / name).exists():
+                (out / name).rename(backup / name)
+            else:
+                (backup / f"{name}.absent").touch()
+            (stage / name).rename(out / name)
+        # This one rename commits the export. The old models are then deleted along with `stage`.
+        backup.rename(stage / BACKUP)
+    finally:
+        _roll_back(out)
 
-    with ExitStack() as on_failure:
-        for folder in folders:
-            served = out / folder.name
-            for origin, moved in ((served, folder.with_suffix(".replaced")), (folder, served)):
-                if origin.exists():
-                    on_failure.callback(undo, moved, origin)
-                    origin.rename(moved)
-        on_failure.pop_all()
+
+def _roll_back(out: Path) -> None:
+    """Undo an export that did not finish, if there is one. This too can be stopped and repeated."""
+    if not (backup := out / BACKUP).exists():
+        return
+    try:
+        for name in NAMES:
+            old, absent = backup / name, backup / f"{name}.absent"
+            if (lexists(old) or absent.exists()) and (out / name).exists():
+                shutil.rmtree(out / name)
+            if lexists(old):
+                old.rename(out / name)
+            absent.unlink(missing_ok=True)
+    except OSError as error:
+        raise DataError(
+            f"An export stopped part-way and could not be undone: {error}. The earlier models are "
+            f"kept in {backup}. Export again to put them back."
+        ) from error
+    shutil.rmtree(backup)
 
 
-def _place(folder: Path, into: Path) -> None:
+def _copy_into(folder: Path, into: Path) -> None:
     shutil.rmtree(into / folder.name, ignore_errors=True)
     shutil.copytree(folder, into / folder.name)
 
 
-def _measured(run: Run) -> ModelFolder:
-    """The run's folder, with its test figures in its card, and any reach that they earn."""
+def _tested(run: Run) -> ModelFolder:
+    """Test the run's model, add the figures and any reach that they earn to its card."""
     found, folder = evaluate(run), run.trained
     results: dict[str, object] = {
         name: {figure: asdict(value) for figure, value in calls.figures().items()}
@@ -90,7 +117,8 @@ def _measured(run: Run) -> ModelFolder:
     manifest = folder.manifest.model_copy(
         update={"reach": reach, "results": folder.manifest.results | results}
     )
-    (folder.path / MANIFEST).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+    with atomic_write(folder.path / MANIFEST) as draft:
+        draft.write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
     return run.trained
 
 
@@ -100,7 +128,7 @@ def _highest_label(run: Run) -> Reach:
 
 
 def _stg_tcn_for(emotion: Run) -> Run:
-    """STG-TCN reads the emotion model's embedding, so a new one needs it fitted again."""
+    """Fit STG-TCN again for a new emotion model, whose embeddings it reads."""
     start: Start = "shipped" if emotion.plan.start == "shipped" else "scratch"
     plan = Plan("stg_tcn", start, emotion.plan.epochs, version=emotion.plan.version)
     fit(run := Run.begin(emotion.path / "dependent", plan, emotion.dataset, emotion.path))

@@ -1,11 +1,10 @@
-"""`stresslens-train fit`: one loop for every model, resumable after any epoch."""
+"""`stresslens-train fit`: training one model on an imported data set."""
 
-import logging
 import shutil
 from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import torch
@@ -14,16 +13,26 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from tqdm import tqdm
 
-from stresslens_exporters.learners import learner_for
-from stresslens_exporters.learners.learner import Learner, Sample
-from stresslens_exporters.optimise import Checkpoint, adamw, best_device, warm_then_cosine
-from stresslens_exporters.own.entries import SPLITS, DataError, Entry, Split
+from stresslens_exporters.behaviour.training import BehaviourLearner
+from stresslens_exporters.emotion.training import EmotionLearner
+from stresslens_exporters.fuse.training import FuseLearner
+from stresslens_exporters.loop import Checkpoint, Losses, Validation, adamw, best_device, train
+from stresslens_exporters.own.entries import SPLITS, Entry, Split
+from stresslens_exporters.own.learner import Learner, Sample
+from stresslens_exporters.own.plan import Model
 from stresslens_exporters.own.run import Run
+from stresslens_exporters.stg_tcn.training import StgTcnLearner
+from stresslens_exporters.text.training import TextLearner
 from stresslens_models.folder import MANIFEST, ModelFolder
 from stresslens_models.manifest import Card
 
-log = logging.getLogger(__name__)
-
+LEARNERS: dict[Model, type[Learner]] = {
+    "fuse": FuseLearner,
+    "stg_tcn": StgTcnLearner,
+    "emotion": EmotionLearner,
+    "text": TextLearner,
+    "behaviour": BehaviourLearner,
+}
 BATCH = 16
 # A small set is gone through several times in an epoch, so that it gets enough steps.
 MIN_STEPS = 8
@@ -35,119 +44,98 @@ STARTS = {
 
 
 @dataclass(frozen=True)
-class Stock:
-    """One split's samples, on disk, as a large set does not fit in memory."""
+class SampleCache:
+    """One split's samples, which are kept on disk because a large set does not fit in memory."""
 
     entries: list[Entry]
     files: list[Path]
-    of_entry: Tensor  # for each file, its entry's index
-    truth: Tensor  # for each file
+    entry_indices: Tensor  # (files,)
+    classes: Tensor  # (files,)
+
+    @classmethod
+    def write(cls, learner: Learner, split: Split, folder: Path) -> Self:
+        entries, files, indices = learner.entries(split), list[Path](), []
+        folder.mkdir(parents=True, exist_ok=True)
+        for index, entry in enumerate(tqdm(entries, f"preparing {split}", leave=False)):
+            for sample in learner.samples(entry):
+                files.append(folder / f"{split}-{len(files)}.pt")
+                indices.append(index)
+                torch.save(sample, files[-1])
+        classes = torch.tensor([learner.class_index(entries[index]) for index in indices])
+        return cls(entries, files, torch.tensor(indices), classes)
 
     def load(self, indices: Sequence[int]) -> list[Sample]:
         return [torch.load(self.files[index]) for index in indices]
 
+    @torch.no_grad()
+    def logits(self, learner: Learner, network: nn.Module) -> Tensor:
+        batches = (self.load(b.tolist()) for b in torch.split(torch.arange(len(self.files)), BATCH))
+        return torch.cat([learner.logits(network, batch, None) for batch in batches]).cpu()
 
-def entries_for(learner: Learner, split: Split) -> list[Entry]:
-    entries = [
-        e for e in learner.run.dataset.index.entries if e.split == split and learner.takes(e)
-    ]
-    if len({learner.truth(entry) for entry in entries}) < 2:
-        raise DataError(
-            f"This model needs {learner.needs}, of two classes or more in each split. The {split} "
-            f"split has {len(entries)} such rows, of {len({e.person for e in entries})} people."
-        )
-    return entries
-
-
-def stocked(learner: Learner, split: Split, folder: Path) -> Stock:
-    entries, files, owners = entries_for(learner, split), list[Path](), []
-    folder.mkdir(parents=True, exist_ok=True)
-    for index, entry in enumerate(tqdm(entries, f"preparing {split}", leave=False)):
-        for sample in learner.samples(entry):
-            files.append(folder / f"{split}-{len(files)}.pt")
-            owners.append(index)
-            torch.save(sample, files[-1])
-    truth = torch.tensor([learner.truth(entries[index]) for index in owners])
-    return Stock(entries, files, torch.tensor(owners), truth)
+    def balanced_loss(self, logits: Tensor, classes: Tensor) -> Tensor:
+        """Cross-entropy in which each class counts alike, however rare it is in this split."""
+        weights = 1 / torch.bincount(self.classes, minlength=logits.shape[1]).clamp(min=1)
+        return F.cross_entropy(logits, classes, weights)
 
 
 def fit(run: Run) -> ModelFolder:
-    if (run.path / run.plan.model / MANIFEST).exists():
+    if ((folder := run.path / run.plan.model) / MANIFEST).exists():
         return run.trained
-    learner = learner_for(run)
-    # So that a split which cannot be used shows before the long wait.
-    counts = {split: entries_for(learner, split) for split in SPLITS}
-    network, results = learned(learner, run.path)
-    (folder := run.path / run.plan.model).mkdir(exist_ok=True)
-    card = learner.write(network, counts["train"], folder)
-    people, start = len({entry.person for entry in counts["train"]}), run.plan.start
-    data = f"{len(counts['train']):,} examples of {people} people from {run.dataset.index.about}."
+    learner = LEARNERS[run.plan.model](run)
+    # All splits are listed now, so that an unusable one is reported before the long wait.
+    training, _, _ = map(learner.entries, SPLITS)
+    network, results = train_network(learner, run.path)
+    folder.mkdir(exist_ok=True)
+    described = learner.export(network, training, folder)
+    people = len({entry.person for entry in training})
+    data = f"{len(training):,} examples of {people} people from {run.dataset.index.about}."
     shipped, licence = learner.shipped, "The terms of its training data apply."
-    if start == "shipped":
+    if learner.from_shipped:
         licence += f" So do those of the shipped weights. {shipped.manifest.licence}"
         if (shipped.path / "LICENSE").exists():
             shutil.copy(shipped.path / "LICENSE", folder)
-    facts = {"version": run.plan.version, "training_data": f"{data} {STARTS[start]}"}
-    fields = {"name": run.plan.model, "input": shipped.manifest.input, "licence": licence}
-    whole = Card.model_validate(fields | facts | card | {"results": results})
-    return ModelFolder.seal(folder, whole, learner.fitted_on)
+    card = Card(
+        name=run.plan.model,
+        version=run.plan.version,
+        training_data=f"{data} {STARTS[run.plan.start]}",
+        licence=licence,
+        results=results,
+        **described,
+    )
+    return ModelFolder.seal(folder, card, learner.fitted_on)
 
 
-def learned(learner: Learner, work: Path) -> tuple[nn.Module, dict[str, JsonValue]]:
-    """The network after the epoch with the least loss on the validation people."""
-    plan, samples = learner.run.plan, work / "samples"
+def train_network(learner: Learner, work: Path) -> tuple[nn.Module, dict[str, JsonValue]]:
+    """Return the network of the epoch with the least validation loss, and that loss and epoch."""
+    plan = learner.run.plan
+
+    def losses(epoch: int) -> Losses:
+        rng, count = np.random.default_rng(epoch), len(training.files)
+        torch.manual_seed(epoch)
+        steps = max(count // BATCH, MIN_STEPS)
+        for step, batch in enumerate(np.resize(rng.permutation(count), (steps, BATCH))):
+            logits = learner.logits(network, training.load(batch.tolist()), rng)
+            loss = training.balanced_loss(logits.cpu(), training.classes[batch])
+            yield (epoch + (step + 0.5) / steps) / plan.epochs, loss
+
+    def validation_loss() -> float:
+        return held_out.balanced_loss(held_out.logits(learner, network), held_out.classes).item()
+
     try:
-        training, validation = (stocked(learner, split, samples) for split in SPLITS[:2])
+        training, held_out = (SampleCache.write(learner, s, work / "samples") for s in SPLITS[:2])
         torch.manual_seed(0)
         spread = np.linspace(0, len(training.files) - 1, min(len(training.files), 64), dtype=int)
         network = learner.network(training.load(spread.tolist())).to(best_device())
-        optimiser = adamw(network, weight_decay=0.01)
-        saved = Checkpoint(work / "checkpoint.pt", plan, network, optimiser)
-        for epoch in range(saved.notes.get("epoch", 0), plan.epochs):
-            _epoch(learner, network, optimiser, training, epoch)
-            loss = _loss(
-                logits_of(learner, network, validation), validation.truth, validation
-            ).item()
-            log.info("%s, epoch %d: validation loss %.4f", plan.model, epoch + 1, loss)
-            if loss < saved.notes.get("loss", np.inf):
-                best = deepcopy(network.state_dict())
-                saved.notes |= {"loss": loss, "best_epoch": epoch + 1, "best": best}
-            saved.save(epoch=epoch + 1)
+        state = train(
+            network,
+            adamw(network, learner.learning_rate, weight_decay=0.01),
+            losses,
+            plan.epochs,
+            clip_gradients=True,
+            after_step=lambda: learner.after_step(network),
+            validation=Validation("loss", validation_loss, keep="lowest"),
+            checkpoint=Checkpoint(work / "checkpoint.pt", plan),
+        )
     finally:
-        shutil.rmtree(samples, ignore_errors=True)
-    if "best" not in saved.notes:
-        raise DataError("Training diverged: the validation loss was never a number.")
-    network.load_state_dict(saved.notes["best"])
-    chosen = {"validation_loss": round(saved.notes["loss"], 4), "epoch": saved.notes["best_epoch"]}
-    return network.cpu().eval(), chosen
-
-
-def _epoch(
-    learner: Learner, network: nn.Module, optimiser: torch.optim.Optimizer, stock: Stock, epoch: int
-) -> None:
-    rng = np.random.default_rng(epoch)
-    torch.manual_seed(epoch)
-    steps = max(len(stock.files) // BATCH, MIN_STEPS)
-    network.train()
-    for step, batch in enumerate(np.resize(rng.permutation(len(stock.files)), (steps, BATCH))):
-        progress = (epoch + (step + 0.5) / steps) / learner.run.plan.epochs
-        warm_then_cosine(optimiser, learner.learning_rate, progress)
-        logits = learner.logits(network, stock.load(batch.tolist()), rng)
-        optimiser.zero_grad()
-        torch.autograd.backward(_loss(logits.cpu(), stock.truth[batch], stock))
-        nn.utils.clip_grad_norm_(network.parameters(), 1)
-        optimiser.step()
-        learner.constrain(network)
-
-
-@torch.no_grad()
-def logits_of(learner: Learner, network: nn.Module, stock: Stock) -> Tensor:
-    network.eval()
-    batches = torch.split(torch.arange(len(stock.files)), BATCH)
-    return torch.cat([learner.logits(network, stock.load(b.tolist()), None) for b in batches]).cpu()
-
-
-def _loss(logits: Tensor, truth: Tensor, stock: Stock) -> Tensor:
-    """Each class counts alike, however rare."""
-    weights = 1 / torch.bincount(stock.truth, minlength=logits.shape[1]).clamp(min=1)
-    return F.cross_entropy(logits, truth, weights)
+        shutil.rmtree(work / "samples", ignore_errors=True)
+    return network.cpu(), {"validation_loss": round(state["loss"], 4), "epoch": state["best_epoch"]}

@@ -25,7 +25,7 @@ class ReachTest:
 
 
 def earned_reach(unseen: Calls, highest: Reach) -> ReachTest:
-    """`highest` is the highest label in the training data, which the model may not exceed."""
+    """Test the model. It may not exceed `highest`, the highest label in its training data."""
     calm = unseen.truth == 0
     people = min(len(np.unique(unseen.people[rows])) for rows in (calm, ~calm))
     if people < MIN_PEOPLE or calm.sum() < MIN_CALM_DAYS:

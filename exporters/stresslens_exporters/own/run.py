@@ -7,7 +7,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from stresslens_exporters.own.dataset import Dataset, write_whole
+from stresslens.files import atomic_write
+from stresslens_exporters.own.dataset import Dataset
 from stresslens_exporters.own.entries import DataError
 from stresslens_exporters.own.plan import Plan
 from stresslens_models.folder import MANIFEST, ModelFolder
@@ -15,14 +16,14 @@ from stresslens_models.folder import MANIFEST, ModelFolder
 RECORD = "run.json"
 
 
-class Record(BaseModel):
+class RunRecord(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     format_version: Literal[1] = 1
     plan: Plan
     dataset: Path
     models_dir: Path | None
-    # Of the entries and their splits. With others, a test person might have been trained on.
+    # If the entries or their splits changed, a test person might have been trained on.
     entries_sha256: str
 
 
@@ -34,13 +35,13 @@ def _digest(dataset: Dataset) -> str:
 @dataclass(frozen=True)
 class Run:
     path: Path
-    record: Record
+    record: RunRecord
     dataset: Dataset
 
     @classmethod
     def begin(cls, path: Path, plan: Plan, dataset: Dataset, models_dir: Path | None) -> Self:
-        """Or take up the same run again."""
-        record = Record(
+        """Create the run, or reopen it if `path` holds one with the same data and options."""
+        record = RunRecord(
             plan=plan,
             dataset=dataset.path,
             models_dir=models_dir and models_dir.resolve(),
@@ -49,13 +50,14 @@ class Run:
         if (path / RECORD).exists() and cls.open(path).record != record:
             raise DataError(f"{path} holds a run with other data or options. Name a new folder.")
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_whole(path / RECORD, record)
+        with atomic_write(path / RECORD) as draft:
+            draft.write_text(record.model_dump_json(), encoding="utf-8")
         return cls(path, record, dataset)
 
     @classmethod
     def open(cls, path: Path) -> Self:
         try:
-            record = Record.model_validate_json((path / RECORD).read_bytes())
+            record = RunRecord.model_validate_json((path / RECORD).read_bytes())
         except (OSError, ValidationError) as error:
             raise DataError(f"{path} is not a folder that 'fit' wrote: {error}") from None
         dataset = Dataset.open(record.dataset)

@@ -40,14 +40,14 @@ class Split:
 
 
 def read_dreaddit(folder: Path) -> tuple[Split, list[Example]]:
-    """The training file, split by post, and the whole test file."""
+    """Return the training file, split by post, and the test file."""
     rows = [row for row in _rows(folder / "train.csv") if row["text"] != "#NAME?"]
     split = _split([(row["post_id"], _passage(row)) for row in rows])
     return split, [_passage(row) for row in _rows(folder / "test.csv")]
 
 
 def read_sad(file: Path) -> Split:
-    """Nearly every message names a stressor, so its rated severity, of 10, sets the target."""
+    """Nearly every message names a stressor, so its severity, rated out of 10, sets the target."""
     examples = [
         Example(row["sentence"], min(max((float(row["avg_severity"]) - 0.5) / 5, 0.1), 0.95))
         for row in _rows(file)

@@ -1,15 +1,37 @@
-"""From a trained network to an int8 graph."""
+"""The text model's int8 graph, its check against the network, and its card's fixed fields."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
+from torch import Tensor
 
+from stresslens_exporters.graphs import check_error
 from stresslens_exporters.text.network import TextNet
 from stresslens_exporters.torch_export import to_int8_onnx
-from stresslens_models.text import Tokens
+from stresslens_models.manifest import Calibration
+from stresslens_models.runtime import Session
+from stresslens_models.text import CHUNK_TOKENS, LOGIT
+
+INPUT = f"int64 tokens (1, up to {CHUNK_TOKENS + 2}), from stresslens_models.text.Chunker."
+UNCALIBRATED = Calibration(bias=0, weights={LOGIT: 1})
 
 
-def export(network: TextNet, sample: Tokens, graph: Path) -> None:
+def write_graph(network: TextNet, texts: Sequence[Tensor], graph: Path, limit: float) -> float:
+    """Write the graph, check it on the tokenised `texts`, and return its mean error."""
     # PyTorch's fused attention exports with guards for masked rows, which a lone text never has.
     network.encoder.set_attn_implementation("eager")
-    to_int8_onnx(network, graph, (torch.from_numpy(sample[None]), {1: "length"}))
+    to_int8_onnx(network, graph, (texts[0][None], {1: "length"}))
+    return check_mean_error(network, texts, graph, limit)
+
+
+@torch.no_grad()
+def check_mean_error(network: TextNet, texts: Sequence[Tensor], graph: Path, limit: float) -> float:
+    """The mean error is what is checked, because int8 can move a single score by a fifth."""
+    session, errors = Session(graph), []
+    for tokens in texts:
+        served = torch.from_numpy(session(tokens[None].numpy())[0])
+        errors.append(abs((network(tokens[None]).sigmoid() - served.sigmoid()).item()))
+    check_error(error := float(np.mean(errors)), limit)
+    return error

@@ -17,7 +17,6 @@ from stresslens_models.manifest import Calibration
 from stresslens_models.text import LOGIT, TextModel
 
 Scores = NDArray[np.float64]
-UNCALIBRATED = Calibration(bias=0, weights={LOGIT: 1})
 
 
 def scores(model: TextModel, examples: list[Example]) -> Scores:
@@ -52,7 +51,7 @@ def on_passages(model: TextModel, examples: list[Example], training: list[Exampl
 
 
 def on_one_liners(model: TextModel, examples: list[Example]) -> JsonValue:
-    """A statement is on the right side if it is `low` when calm, and not `low` when stressed."""
+    """Count the calm statements that are `low`, and the stressed ones that are not."""
     truth, flagged = _truth(examples), scores(model, examples) >= MODERATE_FROM
     return {
         side: {"statements": int(among.sum()), "right": int((flagged == truth)[among].sum())}

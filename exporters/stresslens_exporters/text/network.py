@@ -16,7 +16,7 @@ class TextNet(nn.Module):
         self.head = nn.Linear(config.hidden_size, 1)
 
     def forward(self, tokens: Tensor, mask: Tensor | None = None) -> Tensor:
-        """From token ids (n, length), with a mask if any are padding, to logits (n,)."""
+        """Return logits (n,) for token ids (n, length). `mask` is 0 where a token is padding."""
         states = self.encoder(input_ids=tokens, attention_mask=mask).last_hidden_state
         logits: Tensor = self.head(states).float().squeeze(-1)
         return logits.mean(1) if mask is None else (logits * mask).sum(1) / mask.sum(1)

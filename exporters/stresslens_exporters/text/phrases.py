@@ -12,13 +12,13 @@ _HERE = Path(__file__).parent
 
 
 def checks(name: str) -> list[Example]:
-    """The `validation` or `test` statements. Neither is ever trained on."""
+    """Return the `validation` or `test` statements. Neither is ever trained on."""
     lists = tomllib.loads((_HERE / "checks.toml").read_text(encoding="utf-8"))[name]
     return [Example(text, TARGETS[side]) for side in TARGETS for text in _choices(lists[side])]
 
 
-def drawn(count: int, seed: int) -> list[Example]:
-    """About `count` statements, half of them stressed, typed as carelessly as people do."""
+def generate(count: int, seed: int) -> list[Example]:
+    """Return about `count` statements, half of them stressed, typed as carelessly as people do."""
     source = tomllib.loads((_HERE / "phrases.toml").read_text(encoding="utf-8"))
     rules = {name: _choices(rule) for name, rule in source.items()}
     rng = random.Random(seed)
@@ -27,15 +27,15 @@ def drawn(count: int, seed: int) -> list[Example]:
         return re.sub(r"\{(\w+)\}", lambda slot: expand(slot[1]), rng.choice(rules[rule]))
 
     examples = [
-        Example(_typed(expand(side), rng), target)
+        Example(_with_typos(expand(side), rng), target)
         for side, target in TARGETS.items()
         for _ in range(count // 2)
     ]
-    return unchecked(examples)
+    return without_checks(examples)
 
 
-def unchecked(examples: list[Example]) -> list[Example]:
-    """Those that do not repeat a checking statement."""
+def without_checks(examples: list[Example]) -> list[Example]:
+    """Leave out any example that repeats a validation or test statement."""
     held_out = {_letters(each.text) for name in ("validation", "test") for each in checks(name)}
     return [example for example in examples if _letters(example.text) not in held_out]
 
@@ -48,7 +48,7 @@ def _choices(rule: str) -> list[str]:
     return [choice.strip() for choice in re.split(r"[|\n]", rule.strip())]
 
 
-def _typed(text: str, rng: random.Random) -> str:
+def _with_typos(text: str, rng: random.Random) -> str:
     if rng.random() < 0.15:
         text = text.replace("'", "")
     if rng.random() < 0.1 and (words := re.findall(r"[a-z]{6,}", text)):

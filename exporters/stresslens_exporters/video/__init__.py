@@ -1,1 +1,1 @@
-"""FUSE and STG-TCN: their networks, their training recordings, and their export."""
+"""What FUSE and STG-TCN share: their training recordings, their evaluation and the verdict."""

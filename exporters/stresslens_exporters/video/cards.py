@@ -1,8 +1,8 @@
-"""What the cards of the video models say, before their results are in."""
+"""The cards of the models that `stresslens-train video` writes, before their results are added."""
 
-from stresslens_exporters.own.plan import SHIPPED_STRIDE as STRIDE
-from stresslens_exporters.video.recordings import FPS
-from stresslens_models import fuse, stg_tcn
+from stresslens_exporters.fuse import export as fuse
+from stresslens_exporters.own.plan import SHIPPED_STRIDE
+from stresslens_exporters.stg_tcn import export as stg_tcn
 from stresslens_models.manifest import Card
 
 PROXY = (
@@ -13,43 +13,27 @@ LICENCE = (
     "FERPlus votes: MIT. London Set: CC BY 4.0. The FER2013 images state no licence, so check that "
     "your use allows a model that was trained on them."
 )
+METHOD_FIELDS = {
+    "fuse": fuse.card_fields(
+        SHIPPED_STRIDE,
+        f"{PROXY} `stress` means a third of it or more. The weights treat all frames alike, "
+        "whatever their order.",
+    ),
+    "stg_tcn": stg_tcn.card_fields(
+        f"{PROXY} `medium` means a third of it or more, and `high` two thirds."
+    ),
+}
 
 
-def _data(faces: int, people: int) -> str:
-    return (
+def method_card(name: str, version: str, faces: int, people: int) -> Card:
+    data = (
         f"Recordings of 2 to 120 s, cut together from {faces:,} FERPlus training faces (Barsoum et "
         f"al. 2016; images from FER2013, Goodfellow et al. 2013) and from photos of {people} calm "
         "people (Face Research Lab London Set, DeBruine and Jones 2017), with made-up motion, "
         "light and colour. No real video."
     )
-
-
-def fuse_card(version: str, faces: int, people: int) -> Card:
     return Card(
-        name="fuse",
-        version=version,
-        description=f"FUSE (Gkikas et al., arXiv:2608.10442) at stride {STRIDE}. {PROXY} `stress` "
-        "means a third of it or more. The weights treat all frames alike, whatever their order.",
-        training_data=_data(faces, people),
-        licence=LICENCE,
-        input="uint8 RGB (1, k, 48, 48, 3), from stresslens.faces.alignment.aligned_colour and "
-        "read as enlarged to 224 px; and which of the k is seen in each frame.",
-        labels=fuse.LABELS,
-    )
-
-
-def stg_tcn_card(version: str, faces: int, people: int) -> Card:
-    return Card(
-        name="stg_tcn",
-        version=version,
-        description=f"STG-TCN: graph attention over 68 landmarks, and a causal TCN. {PROXY} "
-        "`medium` means a third of it or more, and `high` two thirds.",
-        training_data=_data(faces, people),
-        licence=LICENCE,
-        input="For each step: the emotion model's embedding, and the points (68, 2) from "
-        "stresslens.faces.alignment.aligned_points.",
-        labels=stg_tcn.LABELS,
-        fps=FPS,
+        name=name, version=version, training_data=data, licence=LICENCE, **METHOD_FIELDS[name]
     )
 
 

@@ -1,4 +1,4 @@
-"""Fitting a window's headline to the three methods' scores."""
+"""Fitting the weights that combine the three methods' scores into a window's score."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,17 +9,17 @@ from pydantic import JsonValue
 from sklearn.linear_model import LogisticRegression
 
 from stresslens.scoring.verdict import METHODS, WEIGHTING, WEIGHTING_ALONE, Verdict
-from stresslens_exporters.video.evaluate import Outputs
+from stresslens_exporters.video.evaluate import MethodOutputs
 from stresslens_models.manifest import Calibration
 
 # A further method must cut the squared error on validation by this share to get a weight.
 MIN_GAIN = 0.02
 
 
-def combined(
-    verdict: Verdict, validation: Outputs, allowed: Sequence[str], c: float = 100
+def fit_combination(
+    verdict: Verdict, validation: MethodOutputs, allowed: Sequence[str], c: float = 100
 ) -> Verdict:
-    """The fewest of the `allowed` methods that do nearly as well as any choice of them.
+    """Fit the fewest of the `allowed` methods that do nearly as well as any choice of them.
 
     `c` is the inverse of the penalty on their weights.
     """
@@ -30,8 +30,10 @@ def combined(
     )
 
 
-def compare(verdict: Verdict, validation: Outputs, test: Outputs, c: float = 100) -> JsonValue:
-    """Root mean squared errors in the share of distress, with each choice of methods refitted."""
+def compare_combinations(
+    verdict: Verdict, validation: MethodOutputs, test: MethodOutputs, c: float = 100
+) -> JsonValue:
+    """Return the root mean squared error in the share of distress, for each choice of methods."""
     choices = {
         "headline": verdict,
         f"{WEIGHTING}_not_refitted": replace(verdict, combination=WEIGHTING_ALONE),
@@ -46,9 +48,12 @@ def compare(verdict: Verdict, validation: Outputs, test: Outputs, c: float = 100
 
 
 def _fits(
-    verdict: Verdict, outputs: Outputs, allowed: Sequence[str], c: float
+    verdict: Verdict, outputs: MethodOutputs, allowed: Sequence[str], c: float
 ) -> dict[str, Verdict | None]:
-    """Smallest first. None where a weight is negative, as the headline must rise with each."""
+    """Fit each choice of methods, smallest first. A fit with a negative weight gives None.
+
+    The combined score must rise with every method that it includes.
+    """
     fits: dict[str, Verdict | None] = {}
     for names in (each for size in (1, 2, 3) for each in combinations(allowed, size)):
         scores = outputs.scores[:, [METHODS.index(name) for name in names]]
@@ -65,5 +70,5 @@ def _fits(
     return fits
 
 
-def squared_error(verdict: Verdict, outputs: Outputs) -> float:
+def squared_error(verdict: Verdict, outputs: MethodOutputs) -> float:
     return float(np.square(verdict.of_windows(outputs.scores) - outputs.share).mean())

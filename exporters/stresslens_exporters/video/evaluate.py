@@ -15,22 +15,22 @@ from stresslens.scoring.scorer import WindowModels
 from stresslens.scoring.verdict import FUSE, STG_TCN, method_scores
 from stresslens_exporters.video.recordings import (
     FPS,
-    Editor,
     Indices,
     Recordings,
+    RecordingSampler,
     classes,
     clear_cases,
     picture_qualities,
 )
-from stresslens_exporters.video.takes import FRAMES
+from stresslens_exporters.video.synthesis import FRAMES
 from stresslens_models.arrays import Floats
 
 BATCH = 20
 
 
 @dataclass(frozen=True)
-class Outputs:
-    """For n recordings: the truth, and what each method says."""
+class MethodOutputs:
+    """The true share of distress in each of n recordings, and each method's output for it."""
 
     share: Floats
     frames_mean: Floats
@@ -39,11 +39,11 @@ class Outputs:
 
     @classmethod
     def of(cls, batches: Sequence[Recordings], scorer: WindowModels) -> Self:
-        takes = batches[0].takes
-        by_frame = scorer.verdict.of_faces(takes.emotions)
+        clips = batches[0].clips
+        by_frame = scorer.verdict.of_faces(clips.emotions)
         fuse, stg_tcn = [], []
         for batch in batches:
-            rows = (batch.rows(table) for table in (takes.colours, takes.embeddings, takes.points))
+            rows = (batch.rows(table) for table in (clips.colours, clips.embeddings, clips.points))
             for slots, colours, embeddings, points in zip(batch.slots, *rows, strict=True):
                 fuse.append(scorer.fuse([colours[slot] for slot in slots], [1 / FPS] * len(slots)))
                 model = scorer.stg_tcn
@@ -62,25 +62,27 @@ class Outputs:
 
 
 @dataclass(frozen=True)
-class Trial:
+class EvalSet:
+    """Held-out recordings, and the methods' outputs for them."""
+
     batches: list[Recordings]
-    outputs: Outputs
+    outputs: MethodOutputs
 
     @classmethod
-    def of(cls, editor: Editor, count: int, scorer: WindowModels) -> Self:
+    def of(cls, sampler: RecordingSampler, count: int, scorer: WindowModels) -> Self:
         rng = np.random.default_rng(0)
-        batches = [editor.cut(BATCH, rng) for _ in range(0, count, BATCH)]
-        return cls(batches, Outputs.of(batches, scorer))
+        batches = [sampler.sample(BATCH, rng) for _ in range(0, count, BATCH)]
+        return cls(batches, MethodOutputs.of(batches, scorer))
 
 
-def measure(scorer: WindowModels, validation: Trial, test: Trial) -> dict[str, JsonValue]:
-    """Macro accuracy, for each of the two methods. Baselines are fitted on validation."""
+def measure(scorer: WindowModels, validation: EvalSet, test: EvalSet) -> dict[str, JsonValue]:
+    """Return both methods' macro accuracy, beside baselines that are fitted on `validation`."""
     rng = np.random.default_rng(0)
-    shuffled = Outputs.of([batch.shuffled(rng) for batch in test.batches], scorer)
+    shuffled = MethodOutputs.of([batch.shuffled(rng) for batch in test.batches], scorer)
     fitted, tested = validation.outputs, test.outputs
     baselines = {
         "baseline_mean_emotion_weighting": [each.frames_mean[:, None] for each in (fitted, tested)],
-        "baseline_all_but_expression": [_incidentals(each.batches) for each in (validation, test)],
+        "baseline_all_but_expression": [_confounders(each.batches) for each in (validation, test)],
     }
     clear, results = clear_cases(tested.share), dict[str, JsonValue]()
     for method, top in ((FUSE, 1), (STG_TCN, 2)):
@@ -109,10 +111,10 @@ def _accuracies(truth: Indices, calls: dict[str, Indices]) -> JsonValue:
     }
 
 
-def _incidentals(batches: Sequence[Recordings]) -> Floats:
-    """What must not predict the label: light, sharpness, colour, cuts and length."""
-    takes = batches[0].takes
-    qualities = np.column_stack([picture_qualities(takes), takes.colours[:, 0].mean(axis=(1, 2))])
+def _confounders(batches: Sequence[Recordings]) -> Floats:
+    """Return what must not predict the label: light, sharpness, colour, cuts and length."""
+    clips = batches[0].clips
+    qualities = np.column_stack([picture_qualities(clips), clips.colours[:, 0].mean(axis=(1, 2))])
     by_frame = qualities.T[..., None].repeat(FRAMES, axis=2)
     rows = []
     for batch in batches:

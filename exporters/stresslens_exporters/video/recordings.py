@@ -1,4 +1,4 @@
-"""Recordings cut together from takes, labelled by the share of their time that shows distress.
+"""Recordings cut from synthetic clips, labelled by the share of their time that shows distress.
 
 Only expression may predict that label. So length and cuts are drawn before it, and a shot's
 brightness, contrast and sharpness are drawn before its expression.
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from stresslens.limits import WINDOW_S
 from stresslens_exporters.own.entries import DataError
-from stresslens_exporters.video.takes import FRAMES, Takes
+from stresslens_exporters.video.synthesis import FRAMES, SyntheticClips
 from stresslens_models.arrays import Floats
 
 FPS = 5
@@ -29,19 +29,19 @@ Indices = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Recordings:
-    """n recordings of one length and one number of shots."""
+    """A batch of n recordings that have the same length and the same number of shots."""
 
-    takes: Takes
-    frames: Indices  # (n, k): the distinct frames of each, counted through all takes
+    clips: SyntheticClips
+    frames: Indices  # (n, k): the distinct frames of each, counted through all clips
     slots: Indices  # (n, steps): which of those k is shown at each 1/FPS s
     share: Floats  # (n,)
 
     def rows(self, table: NDArray[Any]) -> NDArray[Any]:
-        """One of the takes' arrays, as (n, k, ...)."""
+        """Return each recording's rows (n, k, ...) of one of the clips' arrays."""
         return table.reshape(-1, *table.shape[2:])[self.frames]
 
     def mean(self, values: Floats) -> Floats:
-        """From a value for each frame of each take, to its mean over each recording (n,)."""
+        """Return each recording's mean (n,) of a value that is given for every frame of a clip."""
         shown = np.take_along_axis(self.frames, self.slots, axis=1)
         return np.asarray(values.ravel()[shown].mean(axis=1), np.float32)
 
@@ -49,10 +49,10 @@ class Recordings:
         return replace(self, slots=rng.permuted(self.slots, axis=1))
 
 
-def photos(takes: Takes, distressed: NDArray[np.bool_]) -> Recordings:
-    """The first frame of each take, as a recording by itself."""
-    frames = FRAMES * np.arange(len(takes))[:, None]
-    return Recordings(takes, frames, np.zeros_like(frames), distressed.astype(np.float32))
+def photos(clips: SyntheticClips, distressed: NDArray[np.bool_]) -> Recordings:
+    """Make a recording of one frame from the start of each clip."""
+    frames = FRAMES * np.arange(len(clips))[:, None]
+    return Recordings(clips, frames, np.zeros_like(frames), distressed.astype(np.float32))
 
 
 def classes(share: Floats) -> Indices:
@@ -63,24 +63,27 @@ def clear_cases(share: Floats) -> NDArray[np.bool_]:
     return np.asarray(np.abs(share[:, None] - BOUNDS).min(axis=1) >= MARGIN)
 
 
-def picture_qualities(takes: Takes) -> Floats:
-    """Brightness, contrast and sharpness of each take: (n, 3)."""
-    grey = takes.colours[:, 0].mean(axis=-1, dtype=np.float32)
+def picture_qualities(clips: SyntheticClips) -> Floats:
+    """Return the brightness, contrast and sharpness (n, 3) of each clip."""
+    grey = clips.colours[:, 0].mean(axis=-1, dtype=np.float32)
     contrast = grey.std(axis=(1, 2))
     detail = sum(np.abs(np.diff(grey, 2, axis)).mean(axis=(1, 2)) for axis in (1, 2))
     return np.column_stack([grey.mean(axis=(1, 2)), contrast, detail / (contrast + 1)])
 
 
-class Editor:
-    """`guests` are calm takes from another source, which appear in every class alike."""
+class RecordingSampler:
+    """Draws recordings. `extra_calm` clips are of another source, and join every class alike."""
 
     def __init__(
-        self, takes: Takes, distressed: NDArray[np.bool_], guests: Takes | None = None
+        self,
+        clips: SyntheticClips,
+        distressed: NDArray[np.bool_],
+        extra_calm: SyntheticClips | None = None,
     ) -> None:
-        self.takes = Takes.joined([takes, guests]) if guests else takes
-        self._guests = np.arange(len(takes), len(self.takes))
-        ranks = picture_qualities(takes).argsort(axis=0).argsort(axis=0)
-        cells = ranks * LEVELS // len(takes) @ LEVELS ** np.arange(3)
+        self.clips = SyntheticClips.joined([clips, extra_calm]) if extra_calm else clips
+        self._extra_calm = np.arange(len(clips), len(self.clips))
+        ranks = picture_qualities(clips).argsort(axis=0).argsort(axis=0)
+        cells = ranks * LEVELS // len(clips) @ LEVELS ** np.arange(3)
         groups = 2 * cells + distressed
         self._by_group = np.argsort(groups, kind="stable")
         self._sizes = np.bincount(groups, minlength=2 * LEVELS**3)
@@ -89,37 +92,37 @@ class Editor:
             raise DataError("No distressed face is like a calm one in light and sharpness.")
         self._chances = pairs / pairs.sum()
 
-    def cut(self, count: int, rng: np.random.Generator) -> Recordings:
-        # Every length is as likely as its double, but for whole windows, which are commoner.
+    def sample(self, count: int, rng: np.random.Generator) -> Recordings:
+        # Lengths are log-uniform, except that full windows are commoner.
         length_s = min(SHORTEST_S * math.exp(rng.uniform(0, 4.4)), WINDOW_S)
         steps = round(length_s * FPS)
         shots = min(int(rng.choice(SHOTS)), steps // 2)
         lengths = 1 + rng.multinomial(steps - shots, rng.dirichlet(np.full(shots, 4), count))
         shares = lengths / steps
 
-        guest = np.zeros((count, shots), bool)
-        if len(self._guests):
-            # No longer than a quarter, so that the rest can still make any class.
+        is_extra = np.zeros((count, shots), bool)
+        if len(self._extra_calm):
+            # The extra shot fills at most a quarter, so that the rest can still make any class.
             longest = np.where(shares <= 0.25, shares, 0).argmax(axis=1)
-            guest[np.arange(count), longest] = rng.random(count) < 0.5
-        distressed = _episodes(shares, guest, rng)
+            is_extra[np.arange(count), longest] = rng.random(count) < 0.5
+        distressed = _episodes(shares, is_extra, rng)
 
         groups = 2 * rng.choice(len(self._chances), shares.shape, p=self._chances) + distressed
         starts = np.cumsum(self._sizes) - self._sizes
-        takes = self._by_group[starts[groups] + rng.integers(self._sizes[groups])]
-        takes[guest] = rng.choice(self._guests, guest.sum())
+        clips = self._by_group[starts[groups] + rng.integers(self._sizes[groups])]
+        clips[is_extra] = rng.choice(self._extra_calm, is_extra.sum())
 
         shot_at = np.stack([np.repeat(np.arange(shots), each) for each in lengths])
         pose_at = np.cumsum(rng.random((count, steps)) < rng.random((count, 1)), axis=1) % FRAMES
-        frames = (FRAMES * takes[..., None] + np.arange(FRAMES)).reshape(count, -1)
+        frames = (FRAMES * clips[..., None] + np.arange(FRAMES)).reshape(count, -1)
         share = (shares * distressed).sum(axis=1).astype(np.float32)
-        return Recordings(self.takes, frames, FRAMES * shot_at + pose_at, share)
+        return Recordings(self.clips, frames, FRAMES * shot_at + pose_at, share)
 
 
 def _episodes(
     shares: NDArray[np.float64], barred: NDArray[np.bool_], rng: np.random.Generator
 ) -> NDArray[np.bool_]:
-    """Which shots show distress: of many random choices, the nearest to a random total."""
+    """Choose the shots that show distress: of many random choices, the nearest a random total."""
     count, shots = shares.shape
     aims = rng.uniform(-0.05, 1.05, (count, 1))
     choices = (rng.random((count, 32, shots)) < aims[..., None]) & ~barred[:, None]

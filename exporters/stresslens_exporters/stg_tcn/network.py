@@ -15,7 +15,7 @@ WIDTH = 128
 KERNEL = 5
 DILATIONS = (1, 2, 4, 8)
 # How many earlier inputs each block of the TCN reads.
-REACHES = [(KERNEL - 1) * dilation for dilation in DILATIONS]
+HISTORY_STEPS = [(KERNEL - 1) * dilation for dilation in DILATIONS]
 DROPOUT = 0.2
 
 # In iBUG's numbering: jaw, brows and nose; eyes and lips; and the muscles that join them.
@@ -28,8 +28,8 @@ _BRIDGES = (
 )
 
 
-def anatomy() -> Tensor:
-    """(68, 68): whether two landmarks are joined. Each is joined to itself."""
+def adjacency() -> Tensor:
+    """Return the landmarks' adjacency matrix (68, 68). Each is joined to itself."""
     paths = (*_LINES, *([*ring, ring[0]] for ring in _RINGS), *_BRIDGES)
     joined = torch.eye(NODES, dtype=torch.bool)
     for a, b in (edge for path in paths for edge in pairwise(path)):
@@ -42,7 +42,7 @@ class GraphAttention(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("joined", anatomy(), persistent=False)
+        self.register_buffer("joined", adjacency(), persistent=False)
         # A node is how far its landmark is from its usual place, and which landmark it is.
         self.displacement = nn.BatchNorm1d(2 * NODES, affine=False)
         self.project = nn.Linear(2, NODE_WIDTH, bias=False)
@@ -50,7 +50,7 @@ class GraphAttention(nn.Module):
         self.attention = nn.Linear(NODE_WIDTH, 2, bias=False)
 
     def forward(self, points: Tensor) -> Tensor:
-        """From (n, 68, 2) to (n, 68, NODE_WIDTH)."""
+        """Return nodes (n, 68, NODE_WIDTH) for landmarks (n, 68, 2)."""
         nodes = self.project(self.displacement(points.flatten(1)).view_as(points)) + self.identity
         own, other = self.attention(nodes).unbind(dim=-1)
         logits = F.leaky_relu(own[:, :, None] + other[:, None], 0.2)
@@ -65,8 +65,8 @@ class CausalBlock(nn.Module):
 
     def forward(self, steps: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
         """`past` holds the inputs just before `steps`. Returns the outputs, and the next past."""
-        whole = torch.cat([past, steps], dim=1)
-        return steps + self.finish(self.conv(whole.mT).mT), whole[:, -past.shape[1] :]
+        joined = torch.cat([past, steps], dim=1)
+        return steps + self.finish(self.conv(joined.mT).mT), joined[:, -past.shape[1] :]
 
 
 class StgTcn(nn.Module):
@@ -75,6 +75,7 @@ class StgTcn(nn.Module):
         self.embedding_width = embedding_width
         self.without: str | None = None  # for the paper's ablations: graph, tcn or attention
         self.graph = GraphAttention()
+        # This projects the embedding. Checkpoints store its weights under this name.
         self.shrink = nn.Sequential(nn.Dropout(DROPOUT), nn.Linear(embedding_width, WIDTH))
         self.tcn = nn.ModuleList(CausalBlock(dilation) for dilation in DILATIONS)
         self.query = nn.Linear(WIDTH, NODE_WIDTH, bias=False)
@@ -84,8 +85,8 @@ class StgTcn(nn.Module):
     def forward(
         self, embeddings: Tensor, points: Tensor, slots: Tensor, lengths: Tensor | None = None
     ) -> Tensor:
-        """Logits (n, 3) of `low`, `medium` and `high`, for recordings of `lengths` steps or all."""
-        past = embeddings.new_zeros(len(embeddings), sum(REACHES), WIDTH)
+        """Return logits (n, 3) of `low`, `medium` and `high`. Steps past `lengths` are padding."""
+        past = embeddings.new_zeros(len(embeddings), sum(HISTORY_STEPS), WIDTH)
         vectors, _ = self.vectors(embeddings, points, slots, past)
         real = torch.ones_like(slots).cumsum(dim=1) <= (
             slots.shape[1] if lengths is None else lengths[:, None]
@@ -98,7 +99,7 @@ class StgTcn(nn.Module):
     def vectors(
         self, embeddings: Tensor, points: Tensor, slots: Tensor, past: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """A vector for each step (n, steps, WIDTH), and the `past` that later steps go on from.
+        """Return a vector for each step (n, steps, WIDTH), and the `past` for later steps.
 
         Step i shows frame `slots[i]` of the k in `embeddings` (n, k, width) and `points`
         (n, k, 68, 2), so a frame that is held for several steps is read once.
@@ -106,7 +107,7 @@ class StgTcn(nn.Module):
         shown = torch.arange(slots.shape[0]).to(slots)[:, None], slots
         nodes = self.graph(points.flatten(0, 1)).unflatten(0, points.shape[:2])[shown]
         steps = self.shrink(embeddings)[shown]
-        pasts = list(torch.split(past, REACHES, dim=1))
+        pasts = list(torch.split(past, HISTORY_STEPS, dim=1))
         for index, block in enumerate(self.tcn if self.without != "tcn" else ()):
             steps, pasts[index] = block(steps, pasts[index])
         if self.without == "graph":

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from stresslens_exporters.video.tokens import (
+from stresslens_exporters.fuse.tokens import (
     POSITION_WIDTH,
     SEGMENTS,
     FoldedTokens,
@@ -91,7 +91,7 @@ class Fuse(nn.Module):
         return FULL_RATE_FRAMES // stride
 
     def forward(self, faces: Tensor, slots: Tensor) -> Tensor:
-        """Logits (n, 2) of `neutral` and `stress`.
+        """Return logits (n, 2) of `neutral` and `stress`.
 
         `faces` is uint8 (n, k, size, size, 3), and `slots` (n, frames) says which is seen when.
         """

@@ -1,4 +1,4 @@
-"""Still faces, filmed: each moves for a few frames before a webcam, and is read as when serving."""
+"""Short synthetic clips of still faces, with made-up motion and light, aligned as in serving."""
 
 import hashlib
 import math
@@ -18,24 +18,24 @@ from stresslens.faces.alignment import Square
 from stresslens.faces.detection import Detection
 from stresslens.faces.extractor import AlignedFace
 from stresslens.faces.landmarks import fit
+from stresslens.files import atomic_write
 from stresslens.media.picture import Picture
 from stresslens.media.recording import Frame
 from stresslens_exporters.emotion.augment import through_a_webcam
 from stresslens_exporters.emotion.ferplus import USUAL_SEARCH
-from stresslens_exporters.whole import written_whole
 from stresslens_models.arrays import Floats, Pixels
 from stresslens_models.emotion import EmotionModel
 from stresslens_models.face_mesh import FaceMesh
 from stresslens_models.folder import ModelFolder
 
 FRAMES = 3
-STAGE_PX = 144
+CANVAS_PX = 144
 ZOOM = 2
 
 
 @dataclass(frozen=True)
-class Takes:
-    """n takes of FRAMES frames each."""
+class SyntheticClips:
+    """The aligned faces of n clips of FRAMES frames each, and the emotion model's outputs."""
 
     source: NDArray[np.intp]  # (n,): which of the stills it shows
     colours: Pixels  # (n, FRAMES, 48, 48, 3)
@@ -51,7 +51,7 @@ class Takes:
         return cls(np.array([source]), *rows)
 
     @classmethod
-    def joined(cls, parts: Sequence["Takes"]) -> Self:
+    def joined(cls, parts: Sequence["SyntheticClips"]) -> Self:
         return cls(*(np.concatenate([vars(p)[f.name] for p in parts]) for f in fields(cls)))
 
     def __len__(self) -> int:
@@ -59,12 +59,12 @@ class Takes:
 
 
 def digest(*parts: NDArray[Any] | bytes) -> str:
-    """Names a cache after its inputs."""
+    """Return a short hash, with which a cache is named after its inputs."""
     return hashlib.sha256(b"".join(map(bytes, parts))).hexdigest()[:12]
 
 
-class Studio:
-    """Films grey 48 px stills, framed as in FERPlus, and keeps the takes in `cache`."""
+class ClipSynthesiser:
+    """Makes clips from grey 48 px stills, framed as in FERPlus, and keeps them in `cache`."""
 
     def __init__(self, mesh: ModelFolder, emotion: ModelFolder, cache: Path) -> None:
         self._mesh = FaceMesh(mesh)
@@ -72,26 +72,27 @@ class Studio:
         self._key = (mesh.checksum + emotion.checksum).encode()
         self._cache = cache
 
-    def film(self, stills: Pixels) -> Takes:
-        """A still whose face the serving code would lose or refuse gives no take."""
+    def synthesise(self, stills: Pixels) -> SyntheticClips:
+        """A still whose face the serving code would lose or refuse gives no clip."""
         path = self._cache / f"takes-{digest(stills, self._key)}.npz"
         if not path.exists():
             with ThreadPoolExecutor(os.cpu_count()) as pool:
-                each = pool.map(self._take, range(len(stills)), stills)
-                takes = Takes.joined([take for take in tqdm(each, "filming", len(stills)) if take])
-            with written_whole(path) as file:
-                np.savez(file, **vars(takes))
+                made = tqdm(pool.map(self._clip, range(len(stills)), stills), "clips", len(stills))
+                clips = SyntheticClips.joined([clip for clip in made if clip])
+            self._cache.mkdir(parents=True, exist_ok=True)
+            with atomic_write(path) as draft, draft.open("wb") as file:
+                np.savez(file, **vars(clips))
         with np.load(path) as arrays:
-            return Takes(**arrays)
+            return SyntheticClips(**arrays)
 
-    def _take(self, index: int, still: Pixels) -> Takes | None:
+    def _clip(self, index: int, still: Pixels) -> SyntheticClips | None:
         rng = np.random.default_rng(index)
         scene = _tinted(through_a_webcam(still, rng), rng)
-        middle = (STAGE_PX - ZOOM * len(still)) / 2
+        middle = (CANVAS_PX - ZOOM * len(still)) / 2
         x, y = middle + ZOOM * USUAL_SEARCH.x, middle + ZOOM * USUAL_SEARCH.y
         square = Square(x, y, ZOOM * USUAL_SEARCH.side)
         faces = []
-        # The first fit only centres the next, as when the tracker takes up a face.
+        # The first fit only centres the next, as when the tracker picks up a face.
         for step in range(FRAMES + 1):
             picture = Picture.of(_posed(scene, rng))
             landmarks = fit(self._mesh, picture, square)
@@ -101,11 +102,11 @@ class Studio:
                 if not landmarks.present or face.fault:
                     return None
                 faces.append(AlignedFace.of(face, picture, self._emotion.size_px))
-        return Takes.of(index, faces, self._emotion)
+        return SyntheticClips.of(index, faces, self._emotion)
 
 
 def _tinted(grey: Pixels, rng: np.random.Generator) -> Pixels:
-    """Skin under some lamp: a gain and a gamma for each of red, green and blue."""
+    """Colour a grey face like skin under a lamp, with a gain and a gamma for each channel."""
     warmth = rng.uniform(-0.1, 0.35)
     gains = np.exp(np.array([0, -warmth / 2, -warmth]) + rng.normal(0, 0.04, 3))
     light = (grey[..., None] / 255) ** np.exp(rng.normal(0, 0.08, 3)) * gains
@@ -115,7 +116,7 @@ def _tinted(grey: Pixels, rng: np.random.Generator) -> Pixels:
 def _posed(scene: Pixels, rng: np.random.Generator) -> Pixels:
     """The head shifts, leans and comes closer, and a slant stands in for a small turn or nod."""
     roll, zoom = math.radians(rng.normal(0, 4)), ZOOM * math.exp(rng.normal(0, 0.04))
-    x, y = STAGE_PX / 2 + rng.normal(0, 2, 2)
+    x, y = CANVAS_PX / 2 + rng.normal(0, 2, 2)
     cos, sin, half = zoom * math.cos(roll), zoom * math.sin(roll), len(scene) / 2
     centred: NDArray[Any] = np.array([[1, 0, -half], [0, 1, -half], [0, 0, 1]])
     slanted: NDArray[Any] = np.array([[1, 0, 0], [0, 1, 0], [*rng.normal(0, 0.0015, 2), 1]])
@@ -123,7 +124,7 @@ def _posed(scene: Pixels, rng: np.random.Generator) -> Pixels:
     posed = cv2.warpPerspective(
         scene,
         placed @ slanted @ centred,
-        (STAGE_PX, STAGE_PX),
+        (CANVAS_PX, CANVAS_PX),
         flags=cv2.INTER_CUBIC,
         borderMode=cv2.BORDER_REPLICATE,
     )

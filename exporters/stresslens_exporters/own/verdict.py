@@ -10,12 +10,12 @@ import numpy as np
 from stresslens.faces.extractor import AlignedFace
 from stresslens.scoring.scorer import WindowModels
 from stresslens.scoring.verdict import METHODS, WEIGHTING_ALONE, Verdict
-from stresslens_exporters.learners.video import analysed
 from stresslens_exporters.own.entries import DataError, Entry, Split
 from stresslens_exporters.own.run import Run
 from stresslens_exporters.verdict import fit_calibration, fit_thresholds
 from stresslens_exporters.video import combination
-from stresslens_exporters.video.evaluate import Outputs
+from stresslens_exporters.video.evaluate import MethodOutputs
+from stresslens_exporters.video.learner import score_entry
 from stresslens_models.emotion import EmotionModel
 from stresslens_models.folder import ModelFolder
 from stresslens_models.fuse import FuseModel
@@ -24,11 +24,12 @@ from stresslens_models.stg_tcn import StgTcnModel
 
 log = logging.getLogger(__name__)
 
-# Keeps the curve gentle where a few validation people happen to separate perfectly.
+# This penalty keeps the curve gentle where a few validation people happen to separate perfectly.
 INVERSE_PENALTY = 1.0
 
 
-def refit(run: Run, stage: Path, *, new_emotion: bool) -> None:
+def refit_verdict(run: Run, stage: Path, *, new_emotion: bool) -> None:
+    """Write a verdict for the models in `stage`. A new emotion model is also calibrated."""
     folders = {
         name: ModelFolder.find(name, stage) for name in ("emotion", "fuse", "stg_tcn", "verdict")
     }
@@ -38,15 +39,15 @@ def refit(run: Run, stage: Path, *, new_emotion: bool) -> None:
     # With this combination, a window's score is its frames' mean, which no reach may cap here.
     verdict = replace(Verdict.of(old), combination=WEIGHTING_ALONE, reach="high")
     if new_emotion:
-        verdict = _for_frames(run, emotion)
+        verdict = fit_frame_verdict(run, emotion)
     scorer = WindowModels(FuseModel(folders["fuse"]), StgTcnModel(folders["stg_tcn"]), verdict)
     validation, test = (
         _outputs(run, _entries(run, s), emotion, scorer) for s in ("validation", "test")
     )
-    verdict = combination.combined(verdict, validation, METHODS, INVERSE_PENALTY)
+    verdict = combination.fit_combination(verdict, validation, METHODS, INVERSE_PENALTY)
     error = combination.squared_error(verdict, validation)
     if error > (1 - combination.MIN_GAIN) * validation.share.var():
-        log.warning("On the validation people, the headline is no better than a constant.")
+        log.warning("On the validation people, the combined score is no better than a constant.")
     people = len({entry.person for entry in _entries(run, "validation")})
     frames = "So were the" if new_emotion else "From the verdict before it come the"
     inherited = "" if new_emotion else old.manifest.licence
@@ -60,7 +61,11 @@ def refit(run: Run, stage: Path, *, new_emotion: bool) -> None:
         licence=f"The terms of its training data apply. {inherited}",
         input=old.manifest.input,
         labels=old.manifest.labels,
-        results={"error_in_label": combination.compare(verdict, validation, test, INVERSE_PENALTY)},
+        results={
+            "error_in_label": combination.compare_combinations(
+                verdict, validation, test, INVERSE_PENALTY
+            )
+        },
         **replace(verdict, reach=old.manifest.effective_reach).card_fields,
     )
     weighted = [folders[name] for name in verdict.combination.weights if name in folders]
@@ -71,7 +76,7 @@ def _entries(run: Run, split: Split) -> list[Entry]:
     return [entry for entry in run.dataset.index.entries if entry.split == split and entry.path]
 
 
-def _for_frames(run: Run, emotion: EmotionModel) -> Verdict:
+def fit_frame_verdict(run: Run, emotion: EmotionModel) -> Verdict:
     rows, distressed = [], []
     for entry in _entries(run, "validation"):
         for each in run.dataset.observations(entry, emotion.size_px):
@@ -88,11 +93,11 @@ def _for_frames(run: Run, emotion: EmotionModel) -> Verdict:
 
 def _outputs(
     run: Run, entries: Sequence[Entry], emotion: EmotionModel, scorer: WindowModels
-) -> Outputs:
+) -> MethodOutputs:
     rows = [
         (entry.level / 2, window.stress.score, fuse.probability, [*stg_tcn.probabilities.values()])
         for entry in entries
-        for window in analysed(run.dataset, entry, emotion, scorer).windows
+        for window in score_entry(run.dataset, entry, emotion, scorer).windows
         if (fuse := window.methods.fuse) and (stg_tcn := window.methods.stg_tcn)
     ]
-    return Outputs(*(np.array(column, np.float32) for column in zip(*rows, strict=True)))
+    return MethodOutputs(*(np.array(column, np.float32) for column in zip(*rows, strict=True)))

@@ -12,31 +12,31 @@ from stresslens_exporters.pixels import standardised
 SEGMENTS = 4
 BANDS = 6
 POSITION_WIDTH = 2 * (2 * BANDS + 1)
-# Small, so that a token's LayerNorm does not erase how bright its pixel is.
+# This is small, so that a token's LayerNorm does not erase how bright its pixel is.
 PIXEL_SCALE = 0.1
 EPSILON = 1e-5
 
 
 class Tokens(Protocol):
     def attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        """What each query (n, SEGMENTS, dim) reads, given the key and value weights (dim, C')."""
+        """Return what each query (n, SEGMENTS, dim) reads, with key and value weights (dim, C')."""
         ...
 
 
 def axis_features(side_px: int) -> Tensor:
-    """(side_px, 13): sines, cosines and the position itself, which runs from -1 to 1."""
+    """Return (side_px, 13) features: sines, cosines and the position, which runs from -1 to 1."""
     position = torch.linspace(-1, 1, side_px)[:, None]
     angles = math.pi * position * torch.linspace(1, 5, BANDS)
     return torch.cat([angles.sin(), angles.cos(), position], dim=1)
 
 
 def channels(frames: Tensor) -> Tensor:
-    """From uint8 (n, time, side, side, 3) to (n, 3 * time, side, side)."""
+    """Standardise uint8 (n, time, side, side, 3) frames, as (n, 3 * time, side, side)."""
     return PIXEL_SCALE * standardised(frames.float().permute(0, 1, 4, 2, 3)).flatten(1, 2)
 
 
 class PlainTokens:
-    """As published: every token is built, normalised and projected."""
+    """The published form, in which every token is built, normalised and projected."""
 
     def __init__(self, recording: Tensor) -> None:
         """`recording` holds the `channels` of every frame."""
@@ -53,7 +53,7 @@ class PlainTokens:
 
 
 class FoldedTokens:
-    """The same function, with no token ever built.
+    """A faster form of the same function, which never builds a token.
 
     With one query, q.(Wk z) = (Wk' q).z and sum(a Wv z) = Wv sum(a z). The LayerNorm's mean
     becomes a centring of those two vectors, and leaves one scale per token.
@@ -95,7 +95,7 @@ class FoldedTokens:
         return F.linear(_centred(torch.cat(parts, dim=-1)), value)
 
     def _dot(self, vector: Tensor, pixels: Tensor, y: Tensor, x: Tensor) -> Tensor:
-        """Each segment's vector (n, SEGMENTS, C') times its tokens: (n, SEGMENTS, rows, side)."""
+        """Dot each segment's vector (n, SEGMENTS, C') with its tokens (rows by side of them)."""
         by_frame, by_y, by_x = torch.split(vector, self._widths, dim=-1)
         by_face = (self._shown.mT @ torch.unflatten(by_frame, 2, (-1, 3))).flatten(2)
         small = torch.unflatten((by_face[:, :, None] @ pixels).squeeze(2), 2, self._small)
