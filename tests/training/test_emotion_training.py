@@ -16,8 +16,7 @@ from stresslens_exporters.cli import app
 from stresslens_exporters.emotion import training
 from stresslens_exporters.emotion.backbones import BACKBONES, SHIPPED
 from stresslens_exporters.emotion.depthwise import FastDepthwise
-from stresslens_exporters.emotion.export import measure
-from stresslens_exporters.emotion.ferplus import Faces, FerPlus
+from stresslens_exporters.emotion.ferplus import Faces, FerPlus, measure
 from stresslens_exporters.emotion.network import EmotionNet
 from stresslens_exporters.loop import Checkpoint, RecipeChanged
 from stresslens_exporters.own.entries import DataError

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from stresslens_exporters.own import figures
+from stresslens_exporters.own.evaluating import earned_reach
 from stresslens_exporters.own.figures import Calls
-from stresslens_exporters.own.reach import earned_reach
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from stresslens.scoring.verdict import METHODS
-from stresslens_exporters.video.combination import fit_combination
+from stresslens_exporters.verdict import fit_combination
 from stresslens_exporters.video.evaluate import MethodOutputs
 from stresslens_exporters.video.recordings import FPS, RecordingSampler, classes, picture_qualities
 from stresslens_exporters.video.synthesis import FRAMES, SyntheticClips

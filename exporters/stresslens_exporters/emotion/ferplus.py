@@ -1,13 +1,15 @@
-"""FERPlus: its files, its evaluation protocol, and where the serving alignment finds each face."""
+"""FERPlus: reading it, aligning its faces as serving would, and measuring a model on it."""
 
 import hashlib
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import JsonValue
 from tqdm import tqdm
 
 from stresslens.faces.alignment import Square, aligned_face, aligned_square
@@ -15,7 +17,7 @@ from stresslens.faces.landmarks import acquire
 from stresslens.files import atomic_write
 from stresslens.media.picture import Picture
 from stresslens_models.arrays import Floats, Pixels
-from stresslens_models.emotion import EMOTIONS
+from stresslens_models.emotion import EMOTIONS, EmotionModel
 from stresslens_models.face_mesh import FaceMesh
 from stresslens_models.folder import ModelFolder
 
@@ -105,3 +107,33 @@ class FerPlus:
             with atomic_write(path) as draft, draft.open("wb") as file:
                 np.save(file, meshes)
         return np.asarray(np.load(path), np.float32)
+
+
+def calibration_error(chances: Floats, happened: NDArray[Any]) -> float:
+    """Return the expected calibration error, in ten bins."""
+    gaps = np.bincount(np.minimum((chances * 10).astype(int), 9), weights=chances - happened)
+    return float(np.abs(gaps).sum() / len(chances))
+
+
+def predict(model: EmotionModel, faces: Faces) -> Floats:
+    crops = faces.aligned(model.size_px)
+    return np.concatenate([model(crops[at : at + 16])[0] for at in range(0, len(crops), 16)])
+
+
+def measure(model: EmotionModel, faces: Faces, commonest: int) -> dict[str, JsonValue]:
+    chances, votes = predict(model, faces), faces.votes[:, : len(EMOTIONS)]
+    right, sure = chances.argmax(axis=1) == faces.labels, chances.max(axis=1)
+    agreeing = votes[np.arange(len(votes)), chances.argmax(axis=1)] / votes.sum(axis=1)
+    hits = {name: right[faces.labels == index] for index, name in enumerate(EMOTIONS)}
+    recalls = {name: float(hit.mean()) for name, hit in hits.items() if len(hit)}
+    return {
+        "faces": len(faces),
+        "faces_without_mesh": int(np.isnan(faces.meshes[:, 0, 0]).sum()),
+        "accuracy": round(float(right.mean()), 4),
+        "baseline_accuracy_commonest_class": round(float(np.mean(faces.labels == commonest)), 4),
+        "mean_recall": round(float(np.mean(list(recalls.values()))), 4),
+        "calibration_error_to_majority": round(calibration_error(sure, right), 4),
+        "calibration_error_to_vote_shares": round(calibration_error(sure, agreeing), 4),
+        "recall": {name: round(recall, 4) for name, recall in recalls.items()},
+        "faces_by_class": {name: len(hit) for name, hit in hits.items()},
+    }

@@ -1,6 +1,7 @@
-"""The emotion network: a backbone that reads a standardised grey face."""
+"""The emotion network: a backbone on a standardised grey face. Also its graph and its card."""
 
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import timm
@@ -9,14 +10,18 @@ from torch import Tensor, nn
 
 from stresslens_exporters.emotion.backbones import BACKBONES, SHIPPED, Backbone
 from stresslens_exporters.emotion.ddamfn import Ddamfn
-from stresslens_exporters.graphs import check_graph
+from stresslens_exporters.graphs import check_graph, write_checked_graph
 from stresslens_exporters.own.entries import DataError
 from stresslens_exporters.own.plan import Start
 from stresslens_exporters.pixels import standardised
+from stresslens_exporters.third_party.source import packaged_file
 from stresslens_exporters.weights import read_weights
 from stresslens_models.arrays import Pixels
 from stresslens_models.emotion import EMOTIONS
 from stresslens_models.folder import ModelFolder
+
+# The largest error allowed in a probability, with the weights stored as float16.
+MAX_ERROR = 0.02
 
 
 class EmotionNet(nn.Module):
@@ -113,3 +118,33 @@ def _unfold_norms(network: nn.Module, examples: Tensor) -> None:
     network.eval()(examples)
     for hook in hooks:
         hook.remove()
+
+
+def card_fields(kind: Backbone) -> dict[str, Any]:
+    return {
+        "description": f"{kind.title}: the share of people who would name each of eight "
+        "expressions in a face. It reads how a face looks, not what someone feels.",
+        "input": f"uint8 grey (n, {kind.size_px}, {kind.size_px}), from "
+        "stresslens.faces.alignment.aligned_face.",
+        "labels": EMOTIONS,
+    }
+
+
+def write_graph(network: EmotionNet, faces: Pixels, folder: Path, *, public_weights: bool) -> None:
+    """Write the graph, checked on `faces`, and the licence of any public starting weights."""
+    # PyTorch's fused attention does not export with BEiT's position bias.
+    for part in network.modules():
+        if hasattr(part, "fused_attn"):
+            vars(part)["fused_attn"] = False
+    write_checked_graph(
+        ServedEmotionNet(network),
+        folder / "model.onnx",
+        (torch.from_numpy(faces), {0: "n"}),
+        max_error=MAX_ERROR,
+        bits=16,
+        weights=folded_weights(network),
+    )
+    if public_weights and (weights := network.kind.weights):
+        apache = packaged_file("timm", "LICENSE").read_text(encoding="utf-8")
+        notice = f"Fine-tuned from timm/{weights}, which is under this licence:\n\n"
+        (folder / "LICENSE").write_text(notice + apache, encoding="utf-8")

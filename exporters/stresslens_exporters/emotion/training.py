@@ -18,9 +18,13 @@ from stresslens_exporters import loop
 from stresslens_exporters.emotion.augment import augmented_face
 from stresslens_exporters.emotion.backbones import BACKBONES
 from stresslens_exporters.emotion.depthwise import speed_up
-from stresslens_exporters.emotion.export import card_fields, write_graph
 from stresslens_exporters.emotion.ferplus import Faces
-from stresslens_exporters.emotion.network import EmotionNet, starting_network
+from stresslens_exporters.emotion.network import (
+    EmotionNet,
+    card_fields,
+    starting_network,
+    write_graph,
+)
 from stresslens_exporters.own.entries import Entry
 from stresslens_exporters.own.learner import Learner, Predictor, Sample
 from stresslens_exporters.own.run import Run

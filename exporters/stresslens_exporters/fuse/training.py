@@ -17,18 +17,23 @@ from torch.nn import functional as F
 from torch.nn.utils import parametrize
 
 from stresslens.faces.alignment import DETAIL_PX
+from stresslens.schema import Methods
 from stresslens.scoring.reader import kept_fps
 from stresslens_exporters.fuse.export import card_fields, shipped_network, write_graph
 from stresslens_exporters.fuse.network import SIDE_PX, CrossAttention, Fuse, Layer
 from stresslens_exporters.fuse.tokens import POSITION_WIDTH, FoldedTokens, channels
 from stresslens_exporters.own.entries import Entry
-from stresslens_exporters.own.learner import Predictor, Sample, collate
+from stresslens_exporters.own.learner import Sample, collate
 from stresslens_exporters.own.plan import SHIPPED_STRIDE
-from stresslens_exporters.video.learner import OWN_LABELS, VideoLearner
 from stresslens_exporters.video.recordings import BOUNDS, Recordings, RecordingSampler
 from stresslens_exporters.video.synthesis import FRAMES, SyntheticClips
-from stresslens_exporters.video.training import Stage, balanced_loss, train_stage
-from stresslens_models.folder import ModelFolder
+from stresslens_exporters.video.training import (
+    OWN_LABELS,
+    Stage,
+    VideoLearner,
+    balanced_loss,
+    train_stage,
+)
 from stresslens_models.fuse import LABELS, resampled
 
 Part = TypeVar("Part", bound=nn.Module)
@@ -150,11 +155,5 @@ class FuseLearner(VideoLearner):
         write_graph(network, faces[torch.arange(4) % len(faces)], folder)
         return card_fields(self.run.plan.stride, OWN_LABELS)
 
-    def predictor(self, folder: ModelFolder) -> Predictor:
-        scorer = self.scorer(folder)
-
-        def chances(entry: Entry) -> list[float] | None:
-            found = self.methods(entry, scorer).fuse
-            return [1 - found.probability, found.probability] if found else None
-
-        return chances
+    def probabilities(self, methods: Methods) -> list[float] | None:
+        return [1 - found.probability, found.probability] if (found := methods.fuse) else None

@@ -10,10 +10,9 @@ from tempfile import TemporaryDirectory
 from stresslens.files import atomic_write
 from stresslens.models import NAMES, ModelSet
 from stresslens_exporters.own.entries import LEVELS, DataError
-from stresslens_exporters.own.evaluating import evaluate
+from stresslens_exporters.own.evaluating import earned_reach, evaluate
 from stresslens_exporters.own.fitting import fit
 from stresslens_exporters.own.plan import Plan, Start
-from stresslens_exporters.own.reach import earned_reach
 from stresslens_exporters.own.run import Run
 from stresslens_exporters.own.verdict import refit_verdict
 from stresslens_models.folder import MANIFEST, ModelFolder

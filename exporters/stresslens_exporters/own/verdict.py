@@ -12,10 +12,16 @@ from stresslens.scoring.scorer import WindowModels
 from stresslens.scoring.verdict import METHODS, WEIGHTING_ALONE, Verdict
 from stresslens_exporters.own.entries import DataError, Entry, Split
 from stresslens_exporters.own.run import Run
-from stresslens_exporters.verdict import fit_calibration, fit_thresholds
-from stresslens_exporters.video import combination
+from stresslens_exporters.verdict import (
+    MIN_GAIN,
+    compare_combinations,
+    fit_calibration,
+    fit_combination,
+    fit_thresholds,
+    squared_error,
+)
 from stresslens_exporters.video.evaluate import MethodOutputs
-from stresslens_exporters.video.learner import score_entry
+from stresslens_exporters.video.training import score_entry
 from stresslens_models.emotion import EmotionModel
 from stresslens_models.folder import ModelFolder
 from stresslens_models.fuse import FuseModel
@@ -44,9 +50,9 @@ def refit_verdict(run: Run, stage: Path, *, new_emotion: bool) -> None:
     validation, test = (
         _outputs(run, _entries(run, s), emotion, scorer) for s in ("validation", "test")
     )
-    verdict = combination.fit_combination(verdict, validation, METHODS, INVERSE_PENALTY)
-    error = combination.squared_error(verdict, validation)
-    if error > (1 - combination.MIN_GAIN) * validation.share.var():
+    verdict = fit_combination(verdict, validation, METHODS, INVERSE_PENALTY)
+    error = squared_error(verdict, validation)
+    if error > (1 - MIN_GAIN) * validation.share.var():
         log.warning("On the validation people, the combined score is no better than a constant.")
     people = len({entry.person for entry in _entries(run, "validation")})
     frames = "So were the" if new_emotion else "From the verdict before it come the"
@@ -62,9 +68,7 @@ def refit_verdict(run: Run, stage: Path, *, new_emotion: bool) -> None:
         input=old.manifest.input,
         labels=old.manifest.labels,
         results={
-            "error_in_label": combination.compare_combinations(
-                verdict, validation, test, INVERSE_PENALTY
-            )
+            "error_in_label": compare_combinations(verdict, validation, test, INVERSE_PENALTY)
         },
         **replace(verdict, reach=old.manifest.effective_reach).card_fields,
     )

@@ -9,14 +9,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from stresslens.schema import Methods
 from stresslens_exporters.own.entries import DataError, Entry
 from stresslens_exporters.own.learner import Predictor, Sample, collate
 from stresslens_exporters.own.run import Run
 from stresslens_exporters.stg_tcn.export import card_fields, shipped_network, write_graphs
 from stresslens_exporters.stg_tcn.network import StgTcn
-from stresslens_exporters.video.learner import OWN_LABELS, VideoLearner
 from stresslens_exporters.video.recordings import BOUNDS, FPS, Recordings, RecordingSampler
-from stresslens_exporters.video.training import Stage, balanced_loss, train_stage
+from stresslens_exporters.video.training import (
+    OWN_LABELS,
+    Stage,
+    VideoLearner,
+    balanced_loss,
+    train_stage,
+)
 from stresslens_models.folder import ModelFolder
 from stresslens_models.stg_tcn import LABELS
 
@@ -88,10 +94,7 @@ class StgTcnLearner(VideoLearner):
     def predictor(self, folder: ModelFolder) -> Predictor:
         if folder.manifest.fitted_on["emotion"] != self.emotion_folder.checksum:
             raise DataError(f"{self.emotion_folder.path} has changed since this run was fitted.")
-        scorer = self.scorer(folder)
+        return super().predictor(folder)
 
-        def chances(entry: Entry) -> list[float] | None:
-            found = self.methods(entry, scorer).stg_tcn
-            return [*found.probabilities.values()] if found else None
-
-        return chances
+    def probabilities(self, methods: Methods) -> list[float] | None:
+        return [*methods.stg_tcn.probabilities.values()] if methods.stg_tcn else None

@@ -21,8 +21,13 @@ from stresslens_exporters.own.learner import Learner, Predictor, Sample
 from stresslens_exporters.own.run import Run
 from stresslens_exporters.text import phrases
 from stresslens_exporters.text.corpora import Example
-from stresslens_exporters.text.export import INPUT, UNCALIBRATED, check_mean_error, write_graph
-from stresslens_exporters.text.network import TextNet
+from stresslens_exporters.text.network import (
+    INPUT,
+    UNCALIBRATED,
+    TextNet,
+    check_mean_error,
+    write_graph,
+)
 from stresslens_exporters.weights import read_weights
 from stresslens_models.folder import TOKENIZER, WORDS, ModelFolder
 from stresslens_models.text import Chunker, TextModel

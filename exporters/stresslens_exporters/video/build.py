@@ -14,6 +14,7 @@ from pydantic import JsonValue
 from stresslens.faces.extractor import Observation
 from stresslens.scoring.scorer import WindowModels
 from stresslens.scoring.verdict import WEIGHTING, Verdict
+from stresslens_exporters import verdict as fitting
 from stresslens_exporters.calm_faces import CalmFace, read_calm_faces
 from stresslens_exporters.emotion.ferplus import Faces, FerPlus
 from stresslens_exporters.fuse import training as fuse
@@ -21,8 +22,7 @@ from stresslens_exporters.fuse.export import write_graph as write_fuse
 from stresslens_exporters.own.entries import DISTRESS
 from stresslens_exporters.stg_tcn import training as stg_tcn
 from stresslens_exporters.stg_tcn.export import write_graphs as write_stg_tcn
-from stresslens_exporters.verdict import counted, fit_frames, measure_faces, measure_frames, showing
-from stresslens_exporters.video import cards, clips, combination, evaluate
+from stresslens_exporters.video import cards, clips, evaluate
 from stresslens_exporters.video.evaluate import MethodOutputs
 from stresslens_exporters.video.recordings import RecordingSampler, photos
 from stresslens_exporters.video.synthesis import ClipSynthesiser, SyntheticClips, digest
@@ -93,7 +93,7 @@ def build(
     validation, test = (ferplus.split(name).with_majority() for name in ("valid", "test"))
     trainer = VideoTrainer(synthesiser, ferplus.training().with_majority(), effort, work)
     folders = trainer.fine_tune(calm, version)
-    scorer = _scorer(folders, fit_frames(model, validation, calm))
+    scorer = _scorer(folders, fitting.fit_frames(model, validation, calm))
 
     count = max(round(effort * HELD_OUT_RECORDINGS), 200)
     validation_clips, test_clips = (_labelled_clips(synthesiser, f) for f in (validation, test))
@@ -101,7 +101,7 @@ def build(
     tested = evaluate.EvalSet.of(RecordingSampler(*test_clips), count, scorer)
     on_clips = {name: clips.analysed(each, model, scorer) for name, each in real.items()}
     passed = clips.passing(on_clips) if check_clips else []
-    verdict = combination.fit_combination(scorer.verdict, fitted.outputs, [WEIGHTING, *passed])
+    verdict = fitting.fit_combination(scorer.verdict, fitted.outputs, [WEIGHTING, *passed])
     scorer = replace(scorer, verdict=verdict)
 
     on_clips = {name: clips.analysed(each, model, scorer) for name, each in real.items()}
@@ -116,30 +116,26 @@ def build(
             "london_set": _by_trait(calm, [asdict(m)[name]["label"] for _, m in on_calm]),
         }
         shutil.copytree(folder.path, out / name, dirs_exist_ok=True)
-        card = Card(**folder.manifest.model_dump(include=set(Card.model_fields)))
-        sealed.append(ModelFolder.seal(out / name, _with(card, results=results), [source]))
+        fields = folder.manifest.model_dump(include=set(Card.model_fields)) | {"results": results}
+        sealed.append(ModelFolder.seal(out / name, Card(**fields), [source]))
 
     on_photos = verdict.of_windows(MethodOutputs.of([photos(*test_clips)], scorer).scores)
     results = {
-        **measure_frames(model, verdict, test),
-        "ferplus_test_photos": measure_faces(on_photos, test_clips[1]),
-        "error_in_share": combination.compare_combinations(verdict, fitted.outputs, tested.outputs),
+        **fitting.measure_frames(model, verdict, test),
+        "ferplus_test_photos": fitting.measure_faces(on_photos, test_clips[1]),
+        "error_in_share": fitting.compare_combinations(verdict, fitted.outputs, tested.outputs),
         "real_clips": {clip: asdict(stress) for clip, (stress, _) in on_clips.items()},
         "london_set": _by_trait(calm, [stress.label for stress, _ in on_calm]),
     }
     card = cards.verdict_card(version, len(validation), len(calm))
     weighted = [each for each in sealed if each.manifest.name in verdict.combination.weights]
-    card = _with(card, results=results, **verdict.card_fields)
+    card = card.model_copy(update={"results": results, **verdict.card_fields})
     return [*sealed, ModelFolder.seal(out / card.name, card, [emotion, *weighted])]
-
-
-def _with(card: Card, **fields: Any) -> Card:
-    return card.model_copy(update=fields)
 
 
 def _labelled_clips(synthesiser: ClipSynthesiser, faces: Faces) -> LabelledClips:
     synthetic = synthesiser.synthesise(faces.images)
-    return synthetic, showing(DISTRESS, faces)[synthetic.source]
+    return synthetic, fitting.showing(DISTRESS, faces)[synthetic.source]
 
 
 def _scorer(folders: list[ModelFolder], verdict: Verdict) -> WindowModels:
@@ -166,7 +162,7 @@ def _by_trait(calm: list[CalmFace], labels: list[str]) -> JsonValue:
     for trait in ("expression", "gender", "ethnicity"):
         values = np.array([getattr(face.photo, trait) or "not_given" for face in calm])
         results[trait] = {
-            value: counted(np.array(labels)[values == value].tolist())
+            value: fitting.counted(np.array(labels)[values == value].tolist())
             for value in np.unique(values).tolist()
         }
     return results
