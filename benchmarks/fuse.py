@@ -10,8 +10,7 @@ from torch import Tensor, nn
 
 from benchmarks.timing import seconds
 from stresslens.faces.alignment import DETAIL_PX
-from stresslens_exporters.fuse.export import write_graph
-from stresslens_exporters.fuse.network import SIDE_PX, Fuse
+from stresslens_exporters.fuse.network import SIDE_PX, Fuse, write_graph
 from stresslens_exporters.fuse.tokens import FoldedTokens, PlainTokens
 from stresslens_exporters.torch_export import to_onnx
 from stresslens_models.runtime import Session

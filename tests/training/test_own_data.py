@@ -19,7 +19,7 @@ from stresslens.options import Behaviour, SelfReport
 from stresslens.scoring.overall import SelfReportScores
 from stresslens_exporters.cli import app
 from stresslens_exporters.emotion.backbones import BACKBONES, SHIPPED
-from stresslens_exporters.fuse.export import shipped_network
+from stresslens_exporters.fuse.network import shipped_network
 from stresslens_exporters.loop import Checkpoint
 from stresslens_exporters.own.dataset import Dataset
 from stresslens_exporters.own.entries import DataError

@@ -15,7 +15,7 @@ from stresslens_exporters.appearance.augment import INPUT, MARGIN, augmented, re
 from stresslens_exporters.appearance.network import BLOCKS, ENCODER, AppearanceNet
 from stresslens_exporters.calm_faces import list_calm_photos
 from stresslens_exporters.own.entries import DataError
-from stresslens_exporters.third_party.source import packaged_file
+from stresslens_exporters.third_party import packaged_file
 from stresslens_exporters.torch_export import to_int8_onnx
 from stresslens_models.appearance import AppearanceModel
 from stresslens_models.arrays import Floats, Pixels

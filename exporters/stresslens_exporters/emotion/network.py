@@ -14,7 +14,7 @@ from stresslens_exporters.graphs import check_graph, write_checked_graph
 from stresslens_exporters.own.entries import DataError
 from stresslens_exporters.own.plan import Start
 from stresslens_exporters.pixels import standardised
-from stresslens_exporters.third_party.source import packaged_file
+from stresslens_exporters.third_party import packaged_file
 from stresslens_exporters.weights import read_weights
 from stresslens_models.arrays import Pixels
 from stresslens_models.emotion import EMOTIONS

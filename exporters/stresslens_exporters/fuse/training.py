@@ -19,8 +19,15 @@ from torch.nn.utils import parametrize
 from stresslens.faces.alignment import DETAIL_PX
 from stresslens.schema import Methods
 from stresslens.scoring.reader import kept_fps
-from stresslens_exporters.fuse.export import card_fields, shipped_network, write_graph
-from stresslens_exporters.fuse.network import SIDE_PX, CrossAttention, Fuse, Layer
+from stresslens_exporters.fuse.network import (
+    SIDE_PX,
+    CrossAttention,
+    Fuse,
+    Layer,
+    card_fields,
+    shipped_network,
+    write_graph,
+)
 from stresslens_exporters.fuse.tokens import POSITION_WIDTH, FoldedTokens, channels
 from stresslens_exporters.own.entries import Entry
 from stresslens_exporters.own.learner import Sample, collate

@@ -13,8 +13,7 @@ from stresslens.schema import Methods
 from stresslens_exporters.own.entries import DataError, Entry
 from stresslens_exporters.own.learner import Predictor, Sample, collate
 from stresslens_exporters.own.run import Run
-from stresslens_exporters.stg_tcn.export import card_fields, shipped_network, write_graphs
-from stresslens_exporters.stg_tcn.network import StgTcn
+from stresslens_exporters.stg_tcn.network import StgTcn, card_fields, shipped_network, write_graphs
 from stresslens_exporters.video.recordings import BOUNDS, FPS, Recordings, RecordingSampler
 from stresslens_exporters.video.training import (
     OWN_LABELS,

@@ -23,7 +23,7 @@ from stresslens_exporters.text import phrases
 from stresslens_exporters.text.corpora import Example, read_dreaddit, read_goemotions, read_sad
 from stresslens_exporters.text.network import INPUT, UNCALIBRATED, write_graph
 from stresslens_exporters.text.training import MINILM, Recipe, TrainingSet, encode, train
-from stresslens_exporters.third_party.source import packaged_file
+from stresslens_exporters.third_party import packaged_file
 from stresslens_models.folder import TOKENIZER, WORDS, ModelFolder
 from stresslens_models.manifest import Calibration, Card
 from stresslens_models.text import LOGIT, Chunker, TextModel

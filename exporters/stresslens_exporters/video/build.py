@@ -18,10 +18,10 @@ from stresslens_exporters import verdict as fitting
 from stresslens_exporters.calm_faces import CalmFace, read_calm_faces
 from stresslens_exporters.emotion.ferplus import Faces, FerPlus
 from stresslens_exporters.fuse import training as fuse
-from stresslens_exporters.fuse.export import write_graph as write_fuse
+from stresslens_exporters.fuse.network import write_graph as write_fuse
 from stresslens_exporters.own.entries import DISTRESS
 from stresslens_exporters.stg_tcn import training as stg_tcn
-from stresslens_exporters.stg_tcn.export import write_graphs as write_stg_tcn
+from stresslens_exporters.stg_tcn.network import write_graphs as write_stg_tcn
 from stresslens_exporters.video import cards, clips, evaluate
 from stresslens_exporters.video.evaluate import MethodOutputs
 from stresslens_exporters.video.recordings import RecordingSampler, photos

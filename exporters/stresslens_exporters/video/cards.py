@@ -1,8 +1,8 @@
 """The cards of the models that `stresslens-train video` writes, before their results are added."""
 
-from stresslens_exporters.fuse import export as fuse
+from stresslens_exporters.fuse import network as fuse
 from stresslens_exporters.own.plan import SHIPPED_STRIDE
-from stresslens_exporters.stg_tcn import export as stg_tcn
+from stresslens_exporters.stg_tcn import network as stg_tcn
 from stresslens_models.manifest import Card
 
 PROXY = (
