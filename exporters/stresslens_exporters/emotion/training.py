@@ -102,7 +102,7 @@ def train(
 
 
 def _soft_labels(teacher: EmotionModel, faces: Pixels) -> Floats:
-    """The teacher sees the same augmented faces, so it tells how much of a label survived."""
+    """The teacher labels the augmented faces, so it shows how much of an emotion is still seen."""
     return teacher(np.stack([enlarged(face, teacher.size_px) for face in faces]))[0]
 
 

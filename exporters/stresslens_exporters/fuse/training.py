@@ -52,7 +52,7 @@ KEY_GAIN, VALUE_GAIN = 200, 30
 
 
 class TiedWeights(nn.Module):
-    """Makes a key or value matrix from one column for all pixel channels, and the positions'."""
+    """A key or value matrix in which the columns of all pixel channels are one shared column."""
 
     def __init__(self, planes: int, gain: float) -> None:
         super().__init__()

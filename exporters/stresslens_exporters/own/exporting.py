@@ -103,7 +103,7 @@ def _copy_into(folder: Path, into: Path) -> None:
 
 
 def _tested(run: Run) -> ModelFolder:
-    """Test the run's model, add the figures and any reach that they earn to its card."""
+    """Test the run's model, and add the figures and any reach that they earn to its card."""
     found, folder = evaluate(run), run.trained
     results: dict[str, object] = {
         name: {figure: asdict(value) for figure, value in calls.figures().items()}

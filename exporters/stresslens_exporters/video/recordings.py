@@ -122,7 +122,7 @@ class RecordingSampler:
 def _episodes(
     shares: NDArray[np.float64], barred: NDArray[np.bool_], rng: np.random.Generator
 ) -> NDArray[np.bool_]:
-    """Choose the shots that show distress: of many random choices, the nearest a random total."""
+    """Choose distressed shots. Of many random choices, the one nearest a random total is kept."""
     count, shots = shares.shape
     aims = rng.uniform(-0.05, 1.05, (count, 1))
     choices = (rng.random((count, 32, shots)) < aims[..., None]) & ~barred[:, None]
