@@ -4,7 +4,6 @@ It tries lower frame rates on the clips, and draws lenses and things that are no
 """
 
 import argparse
-import csv
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -20,6 +19,7 @@ from stresslens.media.picture import Picture
 from stresslens.media.recording import Frame, Recording
 from stresslens.models import Models, ModelSet
 from stresslens.signals.blinks import count_blinks, eyes_hidden, openness
+from stresslens_exporters.calm_faces import list_calm_photos
 from stresslens_models.arrays import Floats, Pixels
 
 # Model-labelled, from sheets of every frame's eyes: the frame of each blink, partial ones too.
@@ -121,15 +121,14 @@ def print_blinks(folder: Path, models: Models) -> None:
 def print_lenses(folder: Path, models: Models) -> None:
     disguises = DARK_LENSES | VISIBLE_EYES
     hidden: dict[str, dict[str, Counter[bool]]] = {name: defaultdict(Counter) for name in disguises}
-    with (folder / "labels.csv").open(encoding="utf-8-sig", newline="") as file:
-        rows = list(csv.DictReader(file))
-    for row in rows:
-        ((_, image),) = read(folder / row["file"], 1)
+    photos = list_calm_photos(folder)
+    for photo in photos:
+        ((_, image),) = read(photo.path, 1)
         centres = eye_centres(image, models)
         for name, disguise in disguises.items():
             if face := aligned(disguise(image, centres), models):
-                hidden[name][row["ethnicity"]][eyes_hidden(face)] += 1
-    groups = sorted({row["ethnicity"] for row in rows})
+                hidden[name][photo.ethnicity][eyes_hidden(face)] += 1
+    groups = sorted({photo.ethnicity for photo in photos})
     print(f"\n| hidden, of usable faces | {' | '.join(groups)} |")
     print("|---" * (1 + len(groups)) + "|")
     for name, counts in hidden.items():

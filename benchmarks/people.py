@@ -4,7 +4,6 @@ DATA holds the photos in `calm_faces` and `landmarks`, and the videos in `clips`
 """
 
 import argparse
-import csv
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -20,6 +19,7 @@ from stresslens.faces.identities import SAME_PERSON
 from stresslens.media.picture import Picture
 from stresslens.media.recording import Frame, Recording
 from stresslens.models import Models
+from stresslens_exporters.calm_faces import list_calm_photos
 from stresslens_models.arrays import Pixels
 from stresslens_service.settings import Settings
 
@@ -98,10 +98,9 @@ def crossing(behind: Shot, in_front: Shot) -> Shot:
 def held_out_people(folder: Path) -> list[list[Pixels]]:
     """Return the photos of each person whom the appearance model was not trained on."""
     people: dict[str, list[Pixels]] = {}
-    with (folder / "labels.csv").open(encoding="utf-8-sig", newline="") as file:
-        for each in csv.DictReader(file):
-            ((_, photo),) = read(folder / each["file"], FPS)
-            people.setdefault(each["person"], []).append(photo)
+    for each in list_calm_photos(folder):
+        ((_, photo),) = read(each.path, FPS)
+        people.setdefault(each.person, []).append(photo)
     return [people[name] for name in sorted(people)][1::2]
 
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -71,9 +72,18 @@ def progress_bar(
         return
     if wanted is None:
         wanted = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+    # A terminal may give its size as zero, in which case tqdm would draw nothing.
+    columns, lines = shutil.get_terminal_size()
     layout = "{l_bar}{bar}| {elapsed}<{remaining}"
     with _Bar(
-        desc=title, total=100, leave=False, delay=after_s, disable=not wanted, bar_format=layout
+        desc=title,
+        total=100,
+        leave=False,
+        delay=after_s,
+        disable=not wanted,
+        bar_format=layout,
+        ncols=columns - 1,
+        nrows=lines,
     ) as bar:
 
         def show(done: float, total: float) -> None:

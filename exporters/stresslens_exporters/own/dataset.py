@@ -72,7 +72,7 @@ def _enlarged(observation: Observation, size_px: int) -> Observation:
     return replace(observation, seen=replace(face, crop=enlarged(face.crop, size_px)))
 
 
-def write_whole(path: Path, record: BaseModel) -> None:
+def write_json(path: Path, record: BaseModel) -> None:
     """Write `record` as JSON atomically, because a run may be stopped at any time."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(path) as draft:

@@ -23,7 +23,7 @@ from stresslens_exporters.own.dataset import (
     Dataset,
     DatasetIndex,
     ImportedFile,
-    write_whole,
+    write_json,
 )
 from stresslens_exporters.own.entries import DataError, Entry
 from stresslens_exporters.own.layouts import read_layout
@@ -59,7 +59,7 @@ def import_data(origin: Path, to: Path, fps: float, setup: Setup) -> Dataset:
     if not kept:
         raise DataError(f"No file can be used. The first is {': '.join(skipped[0])}")
     index = dataset.index.model_copy(update={"entries": assign_splits(kept), "skipped": skipped})
-    write_whole(to / INDEX_FILE, index)
+    write_json(to / INDEX_FILE, index)
     return Dataset.open(to)
 
 
@@ -131,5 +131,5 @@ def _import_file(
         person_from_s=presence.first_s if presence else duration_s,
         parts=parts,
     )
-    write_whole(folder / DONE_FILE, file)
+    write_json(folder / DONE_FILE, file)
     return file
