@@ -37,19 +37,20 @@ Disguise = Callable[[Pixels, Floats], Pixels]
 
 def count(path: Path, fps: float, models: Models) -> int:
     seen = (
-        scene.of(0) for scene in map(models.face_extractor(), Recording(path, fps, 600).frames())
+        scene.observation(0)
+        for scene in map(models.face_extractor(), Recording(path, fps, 600).frames())
     )
-    rows = [(e.t_s, openness(e.seen.points)) for e in seen if isinstance(e.seen, AlignedFace)]
+    rows = [(e.t_s, openness(e.face.points)) for e in seen if isinstance(e.face, AlignedFace)]
     return count_blinks(*np.array(rows).T)
 
 
 def eye_centres(image: Pixels, models: Models) -> Floats:
-    face = models.face_extractor().tracker.follow(Frame(0, Picture.of(image)))[0]
+    face = models.face_extractor().tracker.update(Frame(0, Picture.of(image)))[0]
     return np.asarray(points_68(face.landmarks.mesh)[36:48].reshape(2, 6, 2).mean(axis=1))
 
 
 def aligned(image: Pixels, models: Models) -> AlignedFace | None:
-    seen = models.face_extractor()(Frame(0, Picture.of(image))).of(0).seen
+    seen = models.face_extractor()(Frame(0, Picture.of(image))).observation(0).face
     return seen if isinstance(seen, AlignedFace) else None
 
 

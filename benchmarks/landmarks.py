@@ -12,11 +12,11 @@ from xml.etree import ElementTree
 import numpy as np
 
 from stresslens.faces.alignment import points_68
-from stresslens.faces.detector import THOROUGH, find_faces
-from stresslens.faces.landmarks import acquire, fit
+from stresslens.faces.detector import FINE_SCALE, find_faces
+from stresslens.faces.landmarks import fit_landmarks, fit_new_face
 from stresslens.media.recording import Recording
 from stresslens_models.arrays import Floats
-from stresslens_models.dlib_points import DlibPoints
+from stresslens_models.dlib_points import DlibLandmarker
 from stresslens_models.face_mesh import FaceMesh
 from stresslens_models.folder import ModelFolder
 from stresslens_models.mtcnn import Mtcnn
@@ -41,16 +41,20 @@ def _error(points: Floats, truth: Floats) -> float:
 
 def measure(folder: Path, predictor: Path | None = None) -> Result:
     detector = Mtcnn(ModelFolder.find("mtcnn"))
-    mesh = DlibPoints(predictor, detector) if predictor else FaceMesh(ModelFolder.find("face_mesh"))
+    mesh = (
+        DlibLandmarker(predictor, detector)
+        if predictor
+        else FaceMesh(ModelFolder.find("face_mesh"))
+    )
     errors, truths, boxes, times_s = [], [], [], []
     for listing in sorted(folder.glob("*_with_face_landmarks.xml")):
         for image in ElementTree.parse(listing).iter("image"):
             (frame,) = Recording(folder / image.attrib["file"], fps=1, max_duration_s=1).frames()
-            squares = find_faces(detector, frame.picture, THOROUGH)
-            fits = [acquire(mesh, frame.picture, square) for square in squares]
+            squares = find_faces(detector, frame.picture, FINE_SCALE)
+            fits = [fit_new_face(mesh, frame.picture, square) for square in squares]
             for landmarks in fits:
                 start_s = time.perf_counter()
-                fit(mesh, frame.picture, landmarks.search_square)
+                fit_landmarks(mesh, frame.picture, landmarks.search_square)
                 times_s.append(time.perf_counter() - start_s)
             for box in image.iter("box"):
                 truth = np.array([[p.attrib["x"], p.attrib["y"]] for p in box], np.float32) + 0.5

@@ -107,7 +107,7 @@ def held_out_people(folder: Path) -> list[list[Pixels]]:
 def pairs_taken_for_one(photo: Path, models: Models) -> list[bool]:
     """For each pair of people in a photo, return whether one would be mistaken for the other."""
     (frame,) = Recording(photo, fps=1, max_duration_s=1).frames()
-    faces = models.face_extractor().tracker.follow(frame).values()
+    faces = models.face_extractor().tracker.update(frame).values()
     views = [FaceView(face, models.appearance, models.quality) for face in faces]
     return [a.similarity(b) >= SAME_PERSON for a, b in combinations(views, 2)]
 

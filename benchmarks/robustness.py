@@ -44,7 +44,7 @@ CONDITIONS: dict[str, Callable[[Pixels], Pixels]] = {
 def predicted_emotion(image: Pixels, models: Models) -> int:
     """Return the index of the likeliest emotion, or -1 if no face is scored."""
     frame = Frame(0, Picture.of(image))
-    seen = models.face_extractor()(frame).of(0).seen
+    seen = models.face_extractor()(frame).observation(0).face
     return int(models.emotion(seen.crop[None])[0].argmax()) if isinstance(seen, AlignedFace) else -1
 
 

@@ -15,7 +15,7 @@ from stresslens_models.arrays import Floats
 from stresslens_models.stg_tcn import MAX_CATCH_UP_S
 
 if TYPE_CHECKING:
-    from stresslens.models import WindowModels
+    from stresslens.models import ScoringModels
 
 Doubles = NDArray[np.float64]
 Value = TypeVar("Value")
@@ -54,7 +54,7 @@ class Series(Generic[Value]):
 class Estimator(ABC, Generic[Value, Sums]):
     """Turns frames into values, a window's values into sums, and sums into a result."""
 
-    def __init__(self, models: "WindowModels") -> None:
+    def __init__(self, models: "ScoringModels") -> None:
         self.models = models
 
     @abstractmethod

@@ -11,13 +11,13 @@ import cv2
 
 from stresslens.errors import StressLensError
 from stresslens.faces.extractor import FaceExtractor
-from stresslens.faces.identities import Identities
+from stresslens.faces.identities import IdentityMatcher
 from stresslens.faces.tracker import Tracker
 from stresslens.methods.text_behaviour import TextBehaviourScorer
 from stresslens.scoring.verdict import Verdict
 from stresslens_models.appearance import AppearanceModel
 from stresslens_models.devices import ENGINE_CACHE, Device
-from stresslens_models.dlib_points import DlibPoints
+from stresslens_models.dlib_points import DlibLandmarker
 from stresslens_models.emotion import EmotionModel
 from stresslens_models.face_mesh import FaceMesh, Landmarker
 from stresslens_models.folder import ModelError, ModelFolder
@@ -25,7 +25,7 @@ from stresslens_models.fuse import FuseModel
 from stresslens_models.manifest import Manifest
 from stresslens_models.mtcnn import Mtcnn
 from stresslens_models.quality import QualityModel
-from stresslens_models.runtime import PLAIN, Runtime, find_device, providers
+from stresslens_models.runtime import DEFAULT_RUNTIME, Runtime, find_device, providers
 from stresslens_models.stg_tcn import StgTcnModel
 
 __all__ = ["Device", "Manifest", "ModelError", "ModelSet", "Models", "Setup", "providers"]
@@ -77,7 +77,7 @@ class ModelSet:
 
     def device(self, wanted: Device | None) -> Device:
         """Return the device to use, which is tried with one of the smallest graphs."""
-        return find_device(wanted, self.folders["stg_tcn"].graph("window.onnx"))
+        return find_device(wanted, self.folders["stg_tcn"].file_path("window.onnx"))
 
     def verify(self) -> None:
         """Raise if a model has changed on disk, as results must name the one that made them."""
@@ -91,7 +91,7 @@ class ModelSet:
 
 
 @dataclass(frozen=True)
-class WindowModels:
+class ScoringModels:
     """The models that the estimators use, once the emotion model has read a face."""
 
     fuse: FuseModel
@@ -103,7 +103,10 @@ class Models:
     """The loaded models. They hold no state of any recording, and threads may share them."""
 
     def __init__(
-        self, found: ModelSet, runtime: Runtime = PLAIN, dlib_predictor: Path | None = None
+        self,
+        found: ModelSet,
+        runtime: Runtime = DEFAULT_RUNTIME,
+        dlib_predictor: Path | None = None,
     ) -> None:
         # OpenCV's own threads cost more than they save on crops this small.
         cv2.setNumThreads(1)
@@ -113,7 +116,7 @@ class Models:
         self.detector = Mtcnn(found.folders["mtcnn"], runtime)
         self.mesh: Landmarker
         if dlib_predictor:
-            self.mesh = points = DlibPoints(dlib_predictor, self.detector)
+            self.mesh = points = DlibLandmarker(dlib_predictor, self.detector)
             self.versions = {n: v for n, v in self.versions.items() if n != "face_mesh"}
             self.versions["dlib"] = points.version
         else:
@@ -121,7 +124,7 @@ class Models:
         self.quality = QualityModel(found.folders["quality"], runtime)
         self.appearance = AppearanceModel(found.folders["appearance"], runtime)
         self.emotion = EmotionModel(found.folders["emotion"], runtime)
-        self.scorer = WindowModels(
+        self.scoring = ScoringModels(
             FuseModel(found.folders["fuse"], runtime),
             StgTcnModel(found.folders["stg_tcn"], runtime),
             Verdict.of(found.folders["verdict"]),
@@ -129,7 +132,7 @@ class Models:
 
     def face_extractor(self, size_px: int | None = None) -> FaceExtractor:
         """Return a new extractor, which follows the faces of one recording."""
-        tracker = Tracker(self.detector, self.mesh, Identities(self.appearance, self.quality))
+        tracker = Tracker(self.detector, self.mesh, IdentityMatcher(self.appearance, self.quality))
         return FaceExtractor(tracker, self.quality, size_px or self.emotion.size_px)
 
     @cached_property
@@ -169,7 +172,7 @@ class Setup:
     def device_of(self, model: str) -> Device:
         return self.device if model in ON_DEVICE else "cpu"
 
-    def load(self, record: Callable[[str, float], None] = PLAIN.record) -> Models:
+    def load(self, record: Callable[[str, float], None] = DEFAULT_RUNTIME.record) -> Models:
         if self.device != "cpu":
             # Each process has to load the GPU's libraries for itself.
             self.models.device(self.device)

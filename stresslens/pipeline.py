@@ -9,10 +9,9 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
-from stresslens.faces.extractor import FrameFaces
-from stresslens.faces.face_budget import FaceBudget
+from stresslens.faces.extractor import FaceBudget, FrameFaces
 from stresslens.faces.track_choice import choose_track
-from stresslens.media.probe import MAX_ANALYSED, probe
+from stresslens.media.probe import MAX_ANALYSED_FACES, probe
 from stresslens.media.recording import Recording, VideoInfo
 from stresslens.models import Models
 from stresslens.options import AnalysisOptions, SelfReport
@@ -61,7 +60,7 @@ def extract_faces(
             length_s = probe(task.path, task.fps, task.max_duration_s, track)
     recording = Recording(task.path, task.fps, task.max_duration_s, track)
     extractor = models.face_extractor(size_px)
-    budget = FaceBudget(MAX_ANALYSED, length_s)
+    budget = FaceBudget(MAX_ANALYSED_FACES, length_s)
 
     def reported(frames: Iterator[FrameFaces]) -> Iterator[FrameFaces]:
         for frame in frames:
@@ -84,7 +83,7 @@ def extract_faces(
 
     with (
         prefetch(recording.frames(), FRAMES_AHEAD) as frames,
-        prefetch(budget.scenes(frames, extractor), FACES_AHEAD) as faces,
+        prefetch(budget.extract(frames, extractor), FACES_AHEAD) as faces,
     ):
         yield ExtractedFaces(reported(faces), video_info)
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from stresslens.errors import BadField, BadFrame
 from stresslens.faces.extractor import FrameFaces
 from stresslens.labels import as_sign
+from stresslens.media.photo import FrameDecoder
 from stresslens.media.picture import Size
 from stresslens.media.recording import Frame, VideoInfo
-from stresslens.media.stream_frames import FrameDecoder
 from stresslens.models import Models, as_not_ready
 from stresslens.options import (
     MAX_TIME_S,
@@ -126,7 +126,9 @@ class Stream:
             self._calibration_s = None
         entries = people.add([faces := self._extractor(frame)])
         followed = people.followed
-        self.person = people.roster.main_now(self.person) if followed is None else followed
+        self.person = (
+            people.screen_time.current_main_person(self.person) if followed is None else followed
+        )
         before_s, self._last_s, self._size = self._last_s, round(t_s, 3), frame.picture.size
         if people.timeline.frames_added == 1:
             self._first_s = before_s = self._last_s
@@ -169,7 +171,9 @@ class Stream:
         if wanted.profile:
             self._calibration_end_s = -math.inf
             # It belongs to the person who is being read, unless that is a still picture.
-            seen = self._people.roster.people.get(NOBODY if self.person is None else self.person)
+            seen = self._people.screen_time.people.get(
+                NOBODY if self.person is None else self.person
+            )
             still = seen and seen.liveness.still
             self._people.set_baseline(wanted.profile, None if still else self.person)
 
@@ -194,7 +198,7 @@ class Stream:
         return self._scored[1]
 
     def _reading(self, faces: FrameFaces, entries: dict[int, TimelineEntry]) -> Reading:
-        known = self._people.roster.people
+        known = self._people.screen_time.people
         self._smoothers = {person: self._smoothers.get(person) or Smoother() for person in known}
         smoothed = {p: self._smoothers[p](faces.t_s, entries[p].stress) for p in faces.people}
         people = [PersonInView(p, face.box, smoothed[p]) for p, face in faces.people.items()]
@@ -202,7 +206,7 @@ class Stream:
         entry, profile = entries[person], self._people.scorer_of(self.person).comparable_profile
         stress = change = None
         label: Label = "unknown"
-        if sign := as_sign(smoothed.get(person), self._models.scorer.verdict.reach):
+        if sign := as_sign(smoothed.get(person), self._models.scoring.verdict.reach):
             stress, label = sign.score, sign.label
             change = round(stress - profile.frame_stress, DIGITS) if profile else None
         return Reading(

@@ -43,7 +43,7 @@ def read_calm_faces(folder: Path, size_px: int) -> list[CalmFace]:
     """Find and align each photo's face with the serving code."""
     faces, models = [], Models(ModelSet.find())
     for photo in list_calm_photos(folder):
-        seen = models.face_extractor(size_px)(photo.frame()).of(0).seen
+        seen = models.face_extractor(size_px)(photo.frame()).observation(0).face
         if not isinstance(seen, AlignedFace):
             raise DataError(f"{photo.path} cannot be used: {seen}.")
         faces.append(CalmFace(photo, seen))

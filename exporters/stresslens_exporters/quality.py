@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from tqdm import trange
 
 from stresslens.faces.alignment import DETAIL_PX
-from stresslens.faces.quality import DOUBT_FROM, DOUBT_TO
+from stresslens.faces.detection import DEFECT_DISCOUNTED, DEFECT_REJECTED
 from stresslens_exporters.emotion.augment import through_a_webcam
 from stresslens_exporters.emotion.ferplus import FerPlus
 from stresslens_exporters.graphs import write_checked_graph
@@ -19,7 +19,7 @@ from stresslens_exporters.loop import Losses, adamw, train
 from stresslens_exporters.pixels import standardised
 from stresslens_models.arrays import Floats, Pixels
 from stresslens_models.folder import ModelFolder
-from stresslens_models.manifest import Card
+from stresslens_models.manifest import ModelCard
 from stresslens_models.quality import LABELS, QualityModel
 
 STEPS = 6000
@@ -104,7 +104,7 @@ def build(data: Path, work: Path, out: Path, effort: float, version: str) -> Mod
             yield (step + 0.5) / steps, loss
 
     train(network, adamw(network, 4e-3, weight_decay=0.02), losses)
-    card = Card(
+    card = ModelCard(
         name="quality",
         version=version,
         description="A four-layer network: the chances that a face is covered, and that it is "
@@ -119,8 +119,8 @@ def build(data: Path, work: Path, out: Path, effort: float, version: str) -> Mod
     folder, example = out / card.name, torch.from_numpy(degraded(faces, 0, rng)[0][None].copy())
     module = nn.Sequential(network, nn.Sigmoid())
     write_checked_graph(module, folder / "model.onnx", (example, {}), max_error=1e-3)
-    results = _measure(QualityModel(ModelFolder.seal(folder, card)), test)
-    return ModelFolder.seal(folder, card.model_copy(update={"results": results}), [mesh])
+    results = _measure(QualityModel(ModelFolder.write_manifest(folder, card)), test)
+    return ModelFolder.write_manifest(folder, card.model_copy(update={"results": results}), [mesh])
 
 
 def _measure(model: QualityModel, faces: Pixels) -> dict[str, JsonValue]:
@@ -131,8 +131,10 @@ def _measure(model: QualityModel, faces: Pixels) -> dict[str, JsonValue]:
     return {
         f"ferplus_test_{name}": {
             "faces": int(rows.sum()),
-            "share_that_counts_for_less": round(float(np.mean(doubts[rows] > DOUBT_FROM)), 4),
-            "share_that_is_left_out": round(float(np.mean(doubts[rows] >= DOUBT_TO)), 4),
+            "share_that_counts_for_less": round(
+                float(np.mean(doubts[rows] > DEFECT_DISCOUNTED)), 4
+            ),
+            "share_that_is_left_out": round(float(np.mean(doubts[rows] >= DEFECT_REJECTED)), 4),
         }
         for name, rows in groups.items()
     }

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from stresslens.faces.extractor import Observation
-from stresslens.models import WindowModels
+from stresslens.models import ScoringModels
 from stresslens.schema import Methods, Stress, WindowResult
 from stresslens.scoring.person import PersonScorer
 from stresslens_models.emotion import EmotionModel
@@ -18,7 +18,7 @@ class Scored(NamedTuple):
 
 
 def score_observations(
-    observations: Iterable[Observation], end_s: float, emotion: EmotionModel, scorer: WindowModels
+    observations: Iterable[Observation], end_s: float, emotion: EmotionModel, scorer: ScoringModels
 ) -> Scored:
     person, remaining = PersonScorer(emotion, scorer), iter(observations)
     while batch := list(islice(remaining, emotion.batch)):

@@ -4,14 +4,14 @@ from functools import cached_property
 
 from stresslens_models.arrays import Floats, Pixels
 from stresslens_models.folder import ModelFolder
-from stresslens_models.runtime import PLAIN, Runtime, Session
+from stresslens_models.runtime import DEFAULT_RUNTIME, Runtime, Session
 
 # With finer detail, one person looks less alike in a sharp frame and a noisy one.
 SIZE_PX = 56
 
 
 class AppearanceModel:
-    def __init__(self, folder: ModelFolder, runtime: Runtime = PLAIN) -> None:
+    def __init__(self, folder: ModelFolder, runtime: Runtime = DEFAULT_RUNTIME) -> None:
         self._folder = folder
         self._runtime = runtime
 

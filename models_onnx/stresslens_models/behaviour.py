@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from stresslens_models.folder import ModelFolder
-from stresslens_models.runtime import PLAIN, Runtime
+from stresslens_models.runtime import DEFAULT_RUNTIME, Runtime
 
 FIELDS = ("sleep_hours", "sleep_quality", "activity_minutes", "heart_rate", "steps")
 
 
 class BehaviourModel:
-    def __init__(self, folder: ModelFolder, runtime: Runtime = PLAIN) -> None:
+    def __init__(self, folder: ModelFolder, runtime: Runtime = DEFAULT_RUNTIME) -> None:
         self._session = runtime.on_cpu(folder)
 
     def __call__(self, day: Sequence[float | None]) -> float | None:

@@ -17,7 +17,7 @@ MIN_FACE_PX = 0.4 * SIZE_PX
 SIDE, DROP = 0.84, 0.08
 
 
-class DlibPoints:
+class DlibLandmarker:
     def __init__(self, predictor: Path, detector: Mtcnn) -> None:
         try:
             import dlib

@@ -1,15 +1,15 @@
 """The facial expression classifier."""
 
 from stresslens_models.arrays import Floats, Pixels
-from stresslens_models.folder import ModelFolder, expect_labels
-from stresslens_models.runtime import PLAIN, Runtime
+from stresslens_models.folder import ModelFolder
+from stresslens_models.runtime import DEFAULT_RUNTIME, Runtime
 
 EMOTIONS = ("anger", "contempt", "disgust", "fear", "happiness", "neutral", "sadness", "surprise")
 
 
 class EmotionModel:
-    def __init__(self, folder: ModelFolder, runtime: Runtime = PLAIN) -> None:
-        expect_labels(folder, EMOTIONS)
+    def __init__(self, folder: ModelFolder, runtime: Runtime = DEFAULT_RUNTIME) -> None:
+        folder.check_labels(EMOTIONS)
         self.batch = runtime.batch
         self._session = runtime.on_device(folder, "model.onnx", lambda _: self.batch, fp16=True)
         self.size_px: int = self._session.input_shapes[0][-1]

@@ -6,14 +6,14 @@ import numpy as np
 
 from stresslens_models.arrays import Floats, Pixels
 from stresslens_models.folder import ModelFolder
-from stresslens_models.runtime import PLAIN, Runtime
+from stresslens_models.runtime import DEFAULT_RUNTIME, Runtime
 
 SIZE_PX = 192
 Landmarker = Callable[[Pixels], tuple[Floats, float]]
 
 
 class FaceMesh:
-    def __init__(self, folder: ModelFolder, runtime: Runtime = PLAIN) -> None:
+    def __init__(self, folder: ModelFolder, runtime: Runtime = DEFAULT_RUNTIME) -> None:
         self._session = runtime.on_cpu(folder)
 
     def __call__(self, crop: Pixels) -> tuple[Floats, float]:

@@ -8,7 +8,7 @@ from typing import Self
 
 from pydantic import ValidationError
 
-from stresslens_models.manifest import Card, Manifest
+from stresslens_models.manifest import Manifest, ModelCard
 
 SHIPPED = Path(__file__).parent / "shipped"
 MANIFEST = "manifest.json"
@@ -41,7 +41,9 @@ class ModelFolder:
         return cls(path, manifest)
 
     @classmethod
-    def seal(cls, path: Path, card: Card, fitted_on: Iterable["ModelFolder"] = ()) -> Self:
+    def write_manifest(
+        cls, path: Path, card: ModelCard, fitted_on: Iterable["ModelFolder"] = ()
+    ) -> Self:
         """Write the manifest for the graphs that lie in `path`, and a text model's vocabulary."""
         files = sorted(file for kind in ("*.onnx", TOKENIZER, WORDS) for file in path.glob(kind))
         manifest = Manifest(
@@ -60,15 +62,14 @@ class ModelFolder:
         digests = [digest for _, digest in sorted(self.manifest.files.items())]
         return hashlib.sha256("".join(digests).encode()).hexdigest()
 
-    def graph(self, file: str) -> Path:
+    def file_path(self, file: str) -> Path:
         if file not in self.manifest.files:
             raise ModelError(f"The manifest in {self.path} does not list {file}.")
         return self.path / file
 
-
-def expect_labels(folder: ModelFolder, labels: tuple[str, ...]) -> None:
-    if folder.manifest.labels != labels:
-        raise ModelError(f"The labels in {folder.path} must be {', '.join(labels)}.")
+    def check_labels(self, labels: tuple[str, ...]) -> None:
+        if self.manifest.labels != labels:
+            raise ModelError(f"The labels in {self.path} must be {', '.join(labels)}.")
 
 
 def _sha256(path: Path) -> str:

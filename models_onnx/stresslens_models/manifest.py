@@ -28,7 +28,7 @@ class Calibration(BaseModel):
     weights: dict[str, FiniteFloat]
 
 
-class Card(BaseModel):
+class ModelCard(BaseModel):
     """What a user needs to know before trusting a model."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -59,7 +59,7 @@ class Card(BaseModel):
         return self
 
 
-class Manifest(Card):
+class Manifest(ModelCard):
     """A card, tied to the exact files that it describes."""
 
     format_version: Literal[1]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from stresslens_models.arrays import Floats, Pixels
 from stresslens_models.folder import ModelFolder
-from stresslens_models.runtime import PLAIN, Runtime
+from stresslens_models.runtime import DEFAULT_RUNTIME, Runtime
 
 CELL_PX = 12
 CELL_STRIDE_PX = 2
@@ -28,7 +28,7 @@ class FaceBox:
 
 
 class Mtcnn:
-    def __init__(self, folder: ModelFolder, runtime: Runtime = PLAIN) -> None:
+    def __init__(self, folder: ModelFolder, runtime: Runtime = DEFAULT_RUNTIME) -> None:
         self._pnet = runtime.on_cpu(folder, "pnet.onnx")
         self._rnet = runtime.on_cpu(folder, "rnet.onnx")
         self._onet = runtime.on_cpu(folder, "onet.onnx")

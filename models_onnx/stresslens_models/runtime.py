@@ -91,10 +91,10 @@ class Runtime:
         self, folder: ModelFolder, file: str, *providers: Provider, threads: int = 1
     ) -> Session:
         record = partial(self.record, folder.manifest.name)
-        return Session(folder.graph(file), providers, record, threads)
+        return Session(folder.file_path(file), providers, record, threads)
 
 
-PLAIN = Runtime()
+DEFAULT_RUNTIME = Runtime()
 
 
 def providers() -> list[str]:

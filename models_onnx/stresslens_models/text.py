@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from stresslens_models.folder import TOKENIZER, WORDS, ModelError, ModelFolder
-from stresslens_models.runtime import PLAIN, Runtime
+from stresslens_models.runtime import DEFAULT_RUNTIME, Runtime
 
 Tokens = NDArray[np.int64]
 
@@ -22,7 +22,7 @@ _LINK = re.compile(r"\b(?:https?://|www\.)\S+", re.IGNORECASE)
 _STRETCHED = re.compile(r"(\D)\1{2,}")
 
 
-def clean(text: str) -> str:
+def clean_text(text: str) -> str:
     """Straighten quotes, drop links, emoji and control characters, and cut "soooo" to "soo"."""
     text = unicodedata.normalize("NFKC", text.translate(_QUOTES))
     text = _LINK.sub(" ", "".join(map(_clean_character, text)))
@@ -43,21 +43,21 @@ class Chunker:
 
     def __call__(self, text: str) -> list[Tokens]:
         """Tokenise all of the text, in chunks of even length with their start and end tokens."""
-        start, *body, end = self._tokenizer.encode(clean(text)).ids
+        start, *body, end = self._tokenizer.encode(clean_text(text)).ids
         parts = np.array_split(body, max(1, math.ceil(len(body) / CHUNK_TOKENS)))
         return [np.array([start, *part, end], np.int64) for part in parts]
 
 
 class TextModel:
-    def __init__(self, folder: ModelFolder, runtime: Runtime = PLAIN) -> None:
+    def __init__(self, folder: ModelFolder, runtime: Runtime = DEFAULT_RUNTIME) -> None:
         calibration = folder.manifest.calibration
         if calibration is None or LOGIT not in calibration.weights:
             raise ModelError(f"The manifest in {folder.path} has no calibration for '{LOGIT}'.")
         self._bias, self._weight = calibration.bias, calibration.weights[LOGIT]
-        self._chunker = Chunker(folder.graph(TOKENIZER))
+        self._chunker = Chunker(folder.file_path(TOKENIZER))
         self._session = runtime.on_cpu(folder)
         # These are the English words that the model knows, commonest first.
-        self.words = folder.graph(WORDS).read_text(encoding="utf-8").split()
+        self.words = folder.file_path(WORDS).read_text(encoding="utf-8").split()
 
     def __call__(self, text: str) -> float:
         """Return the chance that readers would call the writer stressed, averaged over chunks."""

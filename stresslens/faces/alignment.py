@@ -39,7 +39,7 @@ Pose = tuple[float, float, float]  # degrees of yaw (to the picture's right), pi
 
 # The temples, nose and eye corners do not move with expressions. These are their places in the mesh
 # on the London Set's frontal photos, in sides of the aligned square: right, down and away.
-RIGID = {
+RIGID_POINTS = {
     0: (-0.444, -0.096, 0.396),
     16: (0.444, -0.096, 0.396),
     27: (0, -0.183, -0.062),
@@ -50,13 +50,13 @@ RIGID = {
     45: (0.287, -0.145, 0.078),
     42: (0.112, -0.138, 0.044),
 }
-_RIGID_INDICES = np.array(list(RIGID))
-_RIGID_SHAPE = np.array(list(RIGID.values()))
+_RIGID_INDICES = np.array(list(RIGID_POINTS))
+_RIGID_SHAPE = np.array(list(RIGID_POINTS.values()))
 _RIGID_INVERSE = np.linalg.pinv(_RIGID_SHAPE - _RIGID_SHAPE.mean(axis=0))
 
 
 @dataclass(frozen=True)
-class Square:
+class RotatedSquare:
     """A square in a picture, centred on (x, y) and rotated by `angle_rad`."""
 
     x: float
@@ -81,7 +81,7 @@ class Square:
         """The square's angle, rounded to the nearest right angle."""
         return round(2 * self.angle_rad / math.pi) * math.pi / 2
 
-    def apart(self, other: "Square") -> float:
+    def apart(self, other: "RotatedSquare") -> float:
         """Return the distance between the two centres, in sides of the larger square."""
         return math.hypot(self.x - other.x, self.y - other.y) / max(self.side, other.side)
 
@@ -96,7 +96,7 @@ def roll_rad(mesh: Floats) -> float:
     return math.atan2(dy, dx)
 
 
-def aligned_square(mesh: Floats) -> Square:
+def aligned_square(mesh: Floats) -> RotatedSquare:
     """Return the square that the emotion model looks at, given mesh points (468, 3).
 
     All points are averaged, so no one landmark's jitter moves the square. The radius is measured
@@ -109,10 +109,10 @@ def aligned_square(mesh: Floats) -> Square:
     angle = roll_rad(mesh)
     lift = (DLIB_LIFT_IN_SIDES if dlib else LIFT_IN_SIDES) * side
     x, y = float(centre[0]), float(centre[1])
-    return Square(x + lift * math.sin(angle), y - lift * math.cos(angle), side, angle)
+    return RotatedSquare(x + lift * math.sin(angle), y - lift * math.cos(angle), side, angle)
 
 
-def aligned_face(picture: Picture, square: Square, size_px: int) -> Pixels:
+def aligned_face(picture: Picture, square: RotatedSquare, size_px: int) -> Pixels:
     """Crop the emotion model's input, which is grey and (size_px, size_px)."""
     if square.side <= 1.25 * DETAIL_PX:
         return picture.grey(square.to_picture(size_px), (size_px, size_px))
@@ -125,14 +125,14 @@ def enlarged(crop: Pixels, size_px: int) -> Pixels:
     return np.asarray(cv2.resize(crop, (size_px, size_px)), np.uint8)
 
 
-def aligned_colour(picture: Picture, square: Square) -> Pixels:
+def aligned_colour(picture: Picture, square: RotatedSquare) -> Pixels:
     """Crop FUSE's input, which is RGB and (DETAIL_PX, DETAIL_PX, 3)."""
     # Bilinear sampling sees every pixel down to half size.
     oversample = math.ceil(min(square.side / DETAIL_PX, MAX_OVERSAMPLE) / 2)
     return picture.rgb(square.to_picture(DETAIL_PX), (DETAIL_PX, DETAIL_PX), oversample)
 
 
-def aligned_head(picture: Picture, square: Square, margin: float = 1) -> Pixels:
+def aligned_head(picture: Picture, square: RotatedSquare, margin: float = 1) -> Pixels:
     """Crop the appearance model's input: the face with its hairline and ears, in RGB.
 
     A `margin` above 1 takes in that much more around it, at the same scale.
@@ -143,7 +143,7 @@ def aligned_head(picture: Picture, square: Square, margin: float = 1) -> Pixels:
     return picture.rgb(head.to_picture(size_px), (size_px, size_px), oversample)
 
 
-def aligned_points(mesh: Floats, square: Square) -> Floats:
+def aligned_points(mesh: Floats, square: RotatedSquare) -> Floats:
     """Return STG-TCN's nodes: the landmarks (68, 2) from the square's centre, in its sides."""
     offsets = points_68(mesh) - np.array([square.x, square.y], np.float32)
     return np.asarray(offsets @ square.to_picture(1)[:2, :2] / square.side**2, np.float32)

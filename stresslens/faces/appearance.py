@@ -10,9 +10,14 @@ import math
 import cv2
 import numpy as np
 
-from stresslens.faces.alignment import Square, aligned_colour, aligned_head, aligned_points, pose_of
-from stresslens.faces.detection import Detection, standardised
-from stresslens.faces.quality import quality
+from stresslens.faces.alignment import (
+    RotatedSquare,
+    aligned_colour,
+    aligned_head,
+    aligned_points,
+    pose_of,
+)
+from stresslens.faces.detection import Detection, face_quality, standardised
 from stresslens_models.appearance import SIZE_PX, AppearanceModel
 from stresslens_models.arrays import Floats, Pixels
 from stresslens_models.quality import QualityModel
@@ -54,7 +59,7 @@ class FaceView:
         self._surroundings = _surroundings(face)
         points = aligned_points(face.landmarks.mesh, square)
         self._pose = pose_of(points, square.angle_rad - square.up_rad)
-        found = quality(quality_model, aligned_colour(picture, square), *self._pose[:2])
+        found = face_quality(quality_model, aligned_colour(picture, square), *self._pose[:2])
         self.quality_problem = found if isinstance(found, str) else None
         self.clear = found == 1 and face.landmarks.share_outside(picture.size) < CUT_OFF_SHARE
         self.thumbnail = face.thumbnail
@@ -132,7 +137,9 @@ def _surroundings(face: Detection) -> Floats:
     """Return the logarithms of a few colours of the head, the shoulders and the background."""
     x, y, side, up_rad = face.square.x, face.square.y, face.square.side, face.square.up_rad
     drop = 0.3 * side
-    around = Square(x - drop * math.sin(up_rad), y + drop * math.cos(up_rad), 2.6 * side, up_rad)
+    around = RotatedSquare(
+        x - drop * math.sin(up_rad), y + drop * math.cos(up_rad), 2.6 * side, up_rad
+    )
     size = SURROUNDINGS_PX, SURROUNDINGS_PX
     colours = face.frame.picture.rgb(around.to_picture(SURROUNDINGS_PX), size, oversample=6)
     return np.asarray(np.log(colours.ravel() + np.float32(16)), np.float32)

@@ -9,7 +9,7 @@ from stresslens.faces.extractor import AlignedFace, FrameFaces, UnusableFace
 from stresslens.limits import WINDOW_S
 
 # This many faces take about 30 MB. A window with more faces or frames is cut into parts.
-MAX_FACES = 2400
+MAX_PART_FACES = 2400
 FIELDS = ("crop", "colour", "points", "pose", "quality")
 
 
@@ -17,7 +17,7 @@ def split_into_parts(frames: Iterable[FrameFaces]) -> Iterator[list[FrameFaces]]
     part: list[FrameFaces] = []
     faces = 0
     for frame in frames:
-        if part and (faces >= MAX_FACES or frame.t_s // WINDOW_S != part[0].t_s // WINDOW_S):
+        if part and (faces >= MAX_PART_FACES or frame.t_s // WINDOW_S != part[0].t_s // WINDOW_S):
             yield part
             part, faces = [], 0
         part.append(frame)
@@ -33,7 +33,7 @@ def pack(part: list[FrameFaces]) -> bytes:
         file := io.BytesIO(),
         allow_pickle=False,
         t_s=[frame.t_s for frame in part],
-        absence=[frame.absence for frame in part],
+        absence=[frame.no_face_reason for frame in part],
         # Everyone in view has a row of frame, person and box, and a reason if they are unusable.
         seen=[(index, person, *face.box) for index, person, face in seen],
         fault=[face.reason if isinstance(face, UnusableFace) else "" for _, _, face in seen],

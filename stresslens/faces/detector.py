@@ -11,8 +11,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from stresslens.faces.alignment import Square, aligned_square
-from stresslens.faces.landmarks import Landmarks, acquire
+from stresslens.faces.alignment import RotatedSquare, aligned_square
+from stresslens.faces.landmarks import Landmarks, fit_new_face
 from stresslens.media.picture import Picture, scaling
 from stresslens_models.arrays import Floats, Pixels
 from stresslens_models.face_mesh import Landmarker
@@ -21,7 +21,7 @@ from stresslens_models.mtcnn import ONET_PX, FaceBox, Mtcnn
 # The picture is shrunk until the smallest face sought has this size, which MTCNN still finds well.
 FACE_PX = 24
 # A search's scale is how many such faces fit across the shorter side. Its cost is quadratic in it.
-QUICK, THOROUGH = 7, 24
+COARSE_SCALE, FINE_SCALE = 7, 24
 # MTCNN finds upright faces best. These rotations of the picture bring a tilted one upright.
 TILTS_DEG = (20, -20)
 # This keeps a panorama's cost near that of a wide video.
@@ -41,9 +41,9 @@ def find_faces(
     model: Mtcnn,
     picture: Picture,
     faces_across: float,
-    known: Sequence[Square] = (),
+    known: Sequence[RotatedSquare] = (),
     rotation_deg: float = 0,
-) -> list[Square]:
+) -> list[RotatedSquare]:
     """Return the square in which to fit the mesh for each face, largest first.
 
     The `known` faces are painted over, as confirming them again would be most of the work. The
@@ -69,13 +69,13 @@ def find_faces(
 
 
 def fit_upright(
-    detector: Mtcnn, mesh: Landmarker, picture: Picture, guess: Square
+    detector: Mtcnn, mesh: Landmarker, picture: Picture, guess: RotatedSquare
 ) -> Landmarks | None:
     """Fit the mesh in the best of four quarter turns, or return None if it finds a face in none."""
     best, best_score = None, -math.inf
     for quarters in range(4):
         rotated = replace(guess, angle_rad=guess.angle_rad + quarters * math.pi / 2)
-        landmarks = acquire(mesh, picture, rotated)
+        landmarks = fit_new_face(mesh, picture, rotated)
         if landmarks.present and (score := _confidence(detector, picture, landmarks)) > best_score:
             best, best_score = landmarks, score
         if best_score >= CONFIDENT:
@@ -83,7 +83,7 @@ def fit_upright(
     if best is None or math.cos(best.search_square.angle_rad - guess.angle_rad) > SAME_ANGLE_COS:
         return best
     # The guess was made for a face at another angle, so the fit may still be askew.
-    again = acquire(mesh, picture, best.search_square)
+    again = fit_new_face(mesh, picture, best.search_square)
     return again if again.present else best
 
 
@@ -94,7 +94,7 @@ def _brightened(rgb: Pixels) -> Pixels:
     return np.asarray(cv2.convertScaleAbs(rgb, alpha=gain), np.uint8) if gain > 1 else rgb
 
 
-def _search_square(face: FaceBox, to_picture: Floats, scale: float) -> Square:
+def _search_square(face: FaceBox, to_picture: Floats, scale: float) -> RotatedSquare:
     """`to_picture` (2, 3) maps the searched image to the picture, which is `scale` times larger."""
     corners = face.box.reshape(2, 2)
     x, y = (to_picture[:, :2] @ corners.mean(axis=0) + to_picture[:, 2]).tolist()
@@ -102,7 +102,7 @@ def _search_square(face: FaceBox, to_picture: Floats, scale: float) -> Square:
     dx, dy = (to_picture[:, :2] @ [abs(across), down]).tolist()
     # MTCNN's box takes in more forehead than the mesh does, so it needs less margin.
     side = 1.35 * scale * float((corners[1] - corners[0]).max())
-    return Square(x, y, side, math.atan2(dy, dx))
+    return RotatedSquare(x, y, side, math.atan2(dy, dx))
 
 
 def _confidence(detector: Mtcnn, picture: Picture, landmarks: Landmarks) -> float:

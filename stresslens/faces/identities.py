@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from itertools import count
 
-from stresslens.faces.alignment import Square
+from stresslens.faces.alignment import RotatedSquare
 from stresslens.faces.appearance import REDUNDANT, UNCLEAR_ALLOWANCE, CutDetector, FaceView, Gallery
 from stresslens.faces.detection import Detection
 from stresslens.schema import QualityProblem
@@ -68,7 +68,7 @@ class Track:
 @dataclass
 class _Person:
     gallery: Gallery
-    square: Square
+    square: RotatedSquare
     last_seen_s: float
     view_added_s: float
     frames: int = 0
@@ -76,7 +76,7 @@ class _Person:
     neighbours: frozenset[int] = frozenset()
 
 
-class Identities:
+class IdentityMatcher:
     """People are numbered as they appear, and the largest first among those who appear together."""
 
     def __init__(self, appearance: AppearanceModel, quality: QualityModel) -> None:
@@ -177,7 +177,7 @@ class Identities:
     def _update_person(self, person: _Person, track: Track) -> None:
         face, t_s = track.face, track.face.frame.t_s
         every_s = REPLACE_VIEW_EVERY_S if person.gallery.full else ADD_VIEW_EVERY_S
-        due = not face.fault and t_s - person.view_added_s >= every_s
+        due = not face.problem and t_s - person.view_added_s >= every_s
         if due and person.gallery.best_correlation(face) < REDUNDANT:
             view, person.view_added_s = self._view(face), t_s
             # A view that has a part of someone else in it would make the two look alike.
@@ -209,7 +209,7 @@ def _match(track: Track, view: FaceView, person: _Person) -> tuple[float, float]
     return similarity + HIDDEN_ALLOWANCE * hidden, PLACE_BONUS * (square.apart(person.square) < 1)
 
 
-def _on_path(square: Square, person: _Person, absent_s: float) -> bool:
+def _on_path(square: RotatedSquare, person: _Person, absent_s: float) -> bool:
     """Whether a person who kept on moving, at up to twice their speed, could have got here."""
     side = person.square.side
     if (speed := abs(person.velocity) / side) < MIN_SPEED:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from stresslens.faces.alignment import Square, roll_rad
+from stresslens.faces.alignment import RotatedSquare, roll_rad
 from stresslens.media.picture import Picture, Size
 from stresslens_models.arrays import Floats
 from stresslens_models.face_mesh import SIZE_PX, Landmarker
@@ -36,7 +36,7 @@ class Landmarks:
         return float(np.mean((x < 0) | (y < 0) | (x > size[0]) | (y > size[1])))
 
     @cached_property
-    def search_square(self) -> Square:
+    def search_square(self) -> RotatedSquare:
         """The square in which to look for this face in the next frame."""
         angle = roll_rad(self.mesh)
         cos, sin = math.cos(angle), math.sin(angle)
@@ -44,10 +44,10 @@ class Landmarks:
         upright = turn @ self.mesh[:, :2].T
         low, high = upright.min(axis=1), upright.max(axis=1)
         x, y = turn.T @ (low + high) / 2
-        return Square(float(x), float(y), MARGIN * float((high - low).max()), angle)
+        return RotatedSquare(float(x), float(y), MARGIN * float((high - low).max()), angle)
 
 
-def fit(model: Landmarker, picture: Picture, square: Square) -> Landmarks:
+def fit_landmarks(model: Landmarker, picture: Picture, square: RotatedSquare) -> Landmarks:
     to_picture = square.to_picture(SIZE_PX)
     points, presence = model(picture.rgb(to_picture, (SIZE_PX, SIZE_PX)))
     mesh = np.empty_like(points)
@@ -56,6 +56,6 @@ def fit(model: Landmarker, picture: Picture, square: Square) -> Landmarks:
     return Landmarks(mesh, presence)
 
 
-def acquire(model: Landmarker, picture: Picture, guess: Square) -> Landmarks:
+def fit_new_face(model: Landmarker, picture: Picture, guess: RotatedSquare) -> Landmarks:
     """Fit a face that was not being tracked. The first fit only centres the second."""
-    return fit(model, picture, fit(model, picture, guess).search_square)
+    return fit_landmarks(model, picture, fit_landmarks(model, picture, guess).search_square)

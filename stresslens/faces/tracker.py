@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import combinations, count
 
 from stresslens.faces.detection import Detection
-from stresslens.faces.detector import QUICK, THOROUGH, TILTS_DEG, find_faces, fit_upright
-from stresslens.faces.identities import Identities, Track
-from stresslens.faces.landmarks import fit
+from stresslens.faces.detector import COARSE_SCALE, FINE_SCALE, TILTS_DEG, find_faces, fit_upright
+from stresslens.faces.identities import IdentityMatcher, Track
+from stresslens.faces.landmarks import fit_landmarks
 from stresslens.media.recording import Frame
 from stresslens_models.face_mesh import Landmarker
 from stresslens_models.mtcnn import Mtcnn
@@ -15,7 +15,7 @@ from stresslens_models.mtcnn import Mtcnn
 # Searches are this far apart when everyone is tracked, when someone is not, and for small faces.
 SEARCH_EVERY_S = 2.0
 MISSING_EVERY_S = 0.5
-THOROUGH_EVERY_S = 10.0
+FINE_EVERY_S = 10.0
 # While no face is in view, the picture is also searched on its side or upside down this often.
 ROTATE_EVERY_S = 1.0
 # Just after a loss the face is likely to be back at once, so every frame is searched.
@@ -31,12 +31,12 @@ MAX_FACES = 64
 
 
 class Tracker:
-    def __init__(self, detector: Mtcnn, mesh: Landmarker, identities: Identities) -> None:
+    def __init__(self, detector: Mtcnn, mesh: Landmarker, identities: IdentityMatcher) -> None:
         self._detector = detector
         self._mesh = mesh
         self._identities = identities
         self._tracks: list[Track] = []
-        self._last_s = self._searched_s = self._thorough_s = -math.inf
+        self._last_s = self._searched_s = self._fine_s = -math.inf
         self._lost_s = self._rotated_s = -math.inf
         self._rotations = count()
         self._smallest_px = math.inf
@@ -51,7 +51,7 @@ class Tracker:
         waiting = [track for track in self._tracks if track.person is None]
         return [*waiting, *(Track(face, face.frame.t_s) for face in self._unusable)]
 
-    def follow(self, frame: Frame) -> dict[int, Detection]:
+    def update(self, frame: Frame) -> dict[int, Detection]:
         """Move on to this frame, and return the face of each identified person in it."""
         expected = len(self._tracks)
         self._tracks = [track for track in self._tracks if self._advance(frame, track)]
@@ -70,10 +70,10 @@ class Tracker:
     def _advance(self, frame: Frame, track: Track) -> bool:
         """Move the track on to this frame, and return whether its face is still there."""
         square = track.face.landmarks.search_square
-        landmarks = fit(self._mesh, frame.picture, square)
+        landmarks = fit_landmarks(self._mesh, frame.picture, square)
         moved = landmarks.search_square
         if landmarks.present and max(moved.apart(square), abs(1 - moved.side / square.side)) > JUMP:
-            landmarks = fit(self._mesh, frame.picture, moved)
+            landmarks = fit_landmarks(self._mesh, frame.picture, moved)
         if not landmarks.present:
             return False
         face = Detection.of(frame, landmarks)
@@ -115,8 +115,8 @@ class Tracker:
     def _fallback_searches(self, frame: Frame) -> Iterator[tuple[float, int]]:
         """Yield the scale and rotation of each search worth trying while no face is in view."""
         t_s, rotations_deg = frame.t_s, [(self._up_deg + each) % 360 for each in (90, 270, 180)]
-        if self._thorough_s == t_s:
-            yield from ((QUICK, self._up_deg + tilt_deg) for tilt_deg in TILTS_DEG)
+        if self._fine_s == t_s:
+            yield from ((COARSE_SCALE, self._up_deg + tilt_deg) for tilt_deg in TILTS_DEG)
         first, usual = self._last_s == -math.inf, self._usual_scale(frame)
         # At the start and after a loss every rotation is tried. Later, one is tried at a time.
         if first or self._lost_s == t_s:
@@ -125,9 +125,9 @@ class Tracker:
             self._rotated_s = t_s
             yield usual, rotations_deg[next(self._rotations) % 3]
         if first:
-            yield from ((THOROUGH, rotation_deg) for rotation_deg in rotations_deg)
-        elif self._thorough_s == t_s and not self._identities:
-            yield THOROUGH, rotations_deg[int(t_s // THOROUGH_EVERY_S) % 3]
+            yield from ((FINE_SCALE, rotation_deg) for rotation_deg in rotations_deg)
+        elif self._fine_s == t_s and not self._identities:
+            yield FINE_SCALE, rotations_deg[int(t_s // FINE_EVERY_S) % 3]
 
     def _find(self, frame: Frame, scale: float, rotation_deg: int) -> int:
         """Start a track for each new face, and return how many there is no room for."""
@@ -145,7 +145,7 @@ class Tracker:
 
     def _add_face(self, face: Detection) -> None:
         if all(face.square.apart(other.square) > SAME_FACE for other in self._in_view()):
-            if face.fault:
+            if face.problem:
                 self._unusable.append(face)
             else:
                 self._tracks.append(Track(face, face.frame.t_s))
@@ -156,10 +156,12 @@ class Tracker:
     def _next_scale(self, frame: Frame) -> float:
         """Search finely now and then, and otherwise just finely enough for the faces last seen."""
         self._searched_s = frame.t_s
-        if frame.t_s - self._thorough_s >= THOROUGH_EVERY_S:
-            self._thorough_s = frame.t_s
-            return THOROUGH
+        if frame.t_s - self._fine_s >= FINE_EVERY_S:
+            self._fine_s = frame.t_s
+            return FINE_SCALE
         return self._usual_scale(frame)
 
     def _usual_scale(self, frame: Frame) -> float:
-        return min(max(QUICK, min(frame.picture.size) / (0.7 * self._smallest_px)), THOROUGH)
+        return min(
+            max(COARSE_SCALE, min(frame.picture.size) / (0.7 * self._smallest_px)), FINE_SCALE
+        )

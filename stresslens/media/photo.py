@@ -20,9 +20,10 @@ import numpy as np
 from PIL import ExifTags, Image, ImageCms
 from PIL.JpegImagePlugin import JpegImageFile
 
-from stresslens.errors import StressLensError, TooManyPixels, is_system_fault
+from stresslens.errors import BadFrame, StressLensError, TooManyPixels, is_system_fault
 from stresslens.media.display import UPRIGHT, Orientation, PictureBuilder
 from stresslens.media.picture import Picture
+from stresslens.media.signatures import image_format
 from stresslens_models.arrays import Pixels
 
 # This leaves room for a 108-megapixel phone photo.
@@ -47,6 +48,13 @@ MAX_BYTES_PER_PIXEL, MAX_HEADER_BYTES = 8, 32_000_000
 # A profile that moves none of these colours by more than rounding does is a copy of sRGB.
 TEST_COLOURS = np.array([list(product((0, 40, 128, 200, 255), repeat=3))], np.uint8)
 ROUNDING_ERROR = 2
+
+MAX_FRAME_PIXELS = 4096 * 2160
+# Frames are decoded in the server's own process, so only the formats that browsers write are read.
+FRAME_FORMATS = ("JPEG", "PNG", "WEBP")
+# Each scan of a progressive JPEG is a pass over the whole picture. Encoders write about ten.
+MAX_SCANS = 100
+START_OF_SCAN = b"\xff\xda"
 
 
 class DamagedImage(Exception):
@@ -94,6 +102,28 @@ def decode_image(image: Image.Image, builder: PictureBuilder, *, lenient: bool =
         converter = replace(converter, to_srgb=_srgb_conversion(profile))
     # The tag is read only after loading, as Pillow rotates a TIFF itself and then drops the tag.
     return builder.from_planes(planes, converter, _exif_orientation(image))
+
+
+class FrameDecoder:
+    """Decodes a stream's frames, each of which is a whole image file."""
+
+    def __init__(self) -> None:
+        self._builder = PictureBuilder()
+
+    def decode(self, data: bytes | Pixels) -> Picture:
+        """Take a whole image file, or RGB pixels, which give what their PNG would."""
+        if not isinstance(data, bytes):
+            return decode_image(_from_pixels(np.asarray(data)), self._builder)
+        format_name = image_format(data)
+        if format_name is None or format_name not in FRAME_FORMATS:
+            raise BadFrame("A frame must be one JPEG, PNG or WebP image.")
+        try:
+            with open_image(io.BytesIO(data), format_name, MAX_FRAME_PIXELS) as image:
+                if image.info.get("progressive") and data.count(START_OF_SCAN) > MAX_SCANS:
+                    raise BadFrame(f"A progressive JPEG may have at most {MAX_SCANS} scans.")
+                return decode_image(image, self._builder)
+        except DamagedImage as error:
+            raise BadFrame("The image is damaged or cut off.") from error
 
 
 def _exif_orientation(image: Image.Image) -> Orientation:
@@ -174,3 +204,12 @@ def _icc_transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | No
         return ImageCms.buildTransform(io.BytesIO(profile), srgb, mode, "RGB")
     except ImageCms.PyCMSError:
         return None
+
+
+def _from_pixels(pixels: Pixels) -> Image.Image:
+    if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or not pixels.size:
+        found = f"{pixels.dtype} {pixels.shape}"
+        raise BadFrame(f"A frame must be RGB, as uint8 (height, width, 3), and not {found}.")
+    if pixels.size > 3 * MAX_FRAME_PIXELS:
+        raise TooManyPixels(f"The picture may have at most {MAX_FRAME_PIXELS:,} pixels.")
+    return Image.fromarray(pixels)

@@ -12,9 +12,9 @@ from stresslens.media.frame_skip import MAX_REORDERED_FRAMES, ROUNDING_S
 from stresslens.media.signatures import photo_format
 
 # One analysis reports at most this many faces and faceless frames: an hour at 60 fps, or 0.7 GB.
-MAX_ANALYSED = 250_000
+MAX_ANALYSED_FACES = 250_000
 # A file may hold this many frames, whether or not they are analysed: four hours at 120 fps.
-MAX_STORED = 2_000_000
+MAX_VIDEO_FRAMES = 2_000_000
 
 
 def check_duration(t_s: float, max_duration_s: float) -> None:
@@ -39,12 +39,12 @@ def probe(path: Path, fps: float, max_duration_s: float, track: int | None = Non
         for demuxer in segments:
             clock.start_segment(demuxer)
             for timing in _in_display_order(demuxer.packets()):
-                if count >= MAX_STORED:
-                    raise TooManyFrames(f"The video has over {MAX_STORED:,} frames.")
+                if count >= MAX_VIDEO_FRAMES:
+                    raise TooManyFrames(f"The video has over {MAX_VIDEO_FRAMES:,} frames.")
                 check_duration(clock.advance(timing), max_duration_s)
-                if min(count, clock.latest_s * fps) > MAX_ANALYSED:
+                if min(count, clock.latest_s * fps) > MAX_ANALYSED_FACES:
                     raise TooManyFrames(
-                        f"That is over {MAX_ANALYSED:,} frames or faces. Use a lower 'fps'."
+                        f"That is over {MAX_ANALYSED_FACES:,} frames or faces. Use a lower 'fps'."
                     )
                 count += 1
             clock.end_segment()

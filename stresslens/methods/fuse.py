@@ -11,7 +11,7 @@ from stresslens_models.arrays import Pixels
 from stresslens_models.fuse import LABELS
 
 if TYPE_CHECKING:
-    from stresslens.models import WindowModels
+    from stresslens.models import ScoringModels
 
 # A whole window needs fewer faces a second than this, but a short one is stretched to fill it.
 MIN_KEPT_FPS = 4
@@ -27,7 +27,7 @@ class FuseSums(NamedTuple):
 
 
 class FuseEstimator(Estimator[Pixels, FuseSums]):
-    def __init__(self, models: "WindowModels") -> None:
+    def __init__(self, models: "ScoringModels") -> None:
         super().__init__(models)
         self._ticker = Ticker(kept_fps(models.fuse.frames))
 

@@ -11,7 +11,7 @@ from stresslens_models.arrays import Floats
 from stresslens_models.stg_tcn import LABELS
 
 if TYPE_CHECKING:
-    from stresslens.models import WindowModels
+    from stresslens.models import ScoringModels
 
 # How much each of LABELS counts as stress.
 STRESS_OF_LABELS = (0, 0.5, 1)
@@ -24,10 +24,10 @@ class StgTcnSums(NamedTuple):
 
 
 class StgTcnEstimator(Estimator[Floats, StgTcnSums]):
-    def __init__(self, models: "WindowModels") -> None:
+    def __init__(self, models: "ScoringModels") -> None:
         super().__init__(models)
         self._ticker = Ticker(models.stg_tcn.fps)
-        self._past = models.stg_tcn.no_past
+        self._past = models.stg_tcn.initial_state
         self._latest: Floats = np.empty(0, np.float32)
 
     def read(self, frames: Sequence[FaceFrame]) -> list[Floats]:
@@ -47,7 +47,7 @@ class StgTcnEstimator(Estimator[Floats, StgTcnSums]):
         return [vectors[index] for index in np.cumsum(ticks > 0)]
 
     def measure(self, series: Series[Floats]) -> StgTcnSums:
-        probabilities = self.models.stg_tcn.judge(series.mean(series.values).astype(np.float32))
+        probabilities = self.models.stg_tcn.classify(series.mean(series.values).astype(np.float32))
         weighted = series.face_s * probabilities.astype(np.float64)
         return StgTcnSums(series.face_s, float(weighted @ STRESS_OF_LABELS), weighted)
 

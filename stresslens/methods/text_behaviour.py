@@ -9,8 +9,8 @@ from stresslens.options import Behaviour, SelfReport
 from stresslens.schema import DIGITS, BehaviourReason, Signs, TextBehaviour, TextReason
 from stresslens_models.behaviour import FIELDS, BehaviourModel
 from stresslens_models.folder import ModelFolder
-from stresslens_models.runtime import PLAIN, Runtime
-from stresslens_models.text import TextModel, clean
+from stresslens_models.runtime import DEFAULT_RUNTIME, Runtime
+from stresslens_models.text import TextModel, clean_text
 
 _WORD = re.compile(r"[^\W\d_]+")
 _DOUBLED = re.compile(r"(.)\1")
@@ -41,7 +41,9 @@ class TextBehaviourResult:
 class TextBehaviourScorer:
     """It keeps nothing between calls, so threads can share one."""
 
-    def __init__(self, text: ModelFolder, behaviour: ModelFolder, runtime: Runtime = PLAIN) -> None:
+    def __init__(
+        self, text: ModelFolder, behaviour: ModelFolder, runtime: Runtime = DEFAULT_RUNTIME
+    ) -> None:
         self._text = TextModel(text, runtime)
         self._is_english = EnglishDetector(self._text.words)
         self._behaviour = BehaviourModel(behaviour, runtime)
@@ -93,7 +95,7 @@ def fuse(text: float | None, behaviour: float | None) -> TextBehaviour | None:
 
 def words_in(text: str) -> list[str]:
     """Return the words in lower case and without apostrophes, so that "Can't" equals "cant"."""
-    return _WORD.findall(clean(text).lower().replace("'", ""))
+    return _WORD.findall(clean_text(text).lower().replace("'", ""))
 
 
 class EnglishDetector:

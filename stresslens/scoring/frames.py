@@ -12,7 +12,7 @@ from stresslens.faces.extractor import AlignedFace, Observation
 from stresslens.methods.emotion_weighting import EmotionWeightingEstimator
 from stresslens.methods.fuse import FuseEstimator
 from stresslens.methods.stg_tcn import StgTcnEstimator
-from stresslens.models import WindowModels
+from stresslens.models import ScoringModels
 from stresslens.schema import DIGITS, Face, NoFaceReason, TimelineEntry
 from stresslens.signals.blinks import BlinkEstimator
 from stresslens.signals.head_pose import HeadPoseEstimator
@@ -60,14 +60,14 @@ def within(frames: Iterable[ScoredFrame], start_s: float, end_s: float) -> list[
 
 def repeats(observation: Observation, until_s: float) -> list[Observation]:
     """Return the copies of a face that a constant frame rate would show before the next frame."""
-    if not isinstance(observation.seen, AlignedFace):
+    if not isinstance(observation.face, AlignedFace):
         return []
     count = round(min(until_s - observation.t_s, SETTLED_S) / REPEAT_EVERY_S)
     return [replace(observation, t_s=observation.t_s + n * REPEAT_EVERY_S) for n in range(1, count)]
 
 
 class FrameScorer:
-    def __init__(self, emotion: EmotionModel, models: WindowModels) -> None:
+    def __init__(self, emotion: EmotionModel, models: ScoringModels) -> None:
         self._emotion = emotion
         self._models = models
         self._estimators = [kind(models) for kind in ESTIMATORS.values()]
@@ -77,10 +77,10 @@ class FrameScorer:
     ) -> Iterator[tuple[TimelineEntry, ScoredFace | NoFaceReason]]:
         remaining = iter(observations)
         while batch := list(islice(remaining, self._emotion.batch)):
-            faces = self._faces([(o.t_s, o.seen) for o in batch if isinstance(o.seen, AlignedFace)])
+            faces = self._faces([(o.t_s, o.face) for o in batch if isinstance(o.face, AlignedFace)])
             for each in batch:
-                if isinstance(each.seen, str):
-                    yield TimelineEntry(round(each.t_s, 3), None, None, each.seen), each.seen
+                if isinstance(each.face, str):
+                    yield TimelineEntry(round(each.t_s, 3), None, None, each.face), each.face
                 else:
                     face, scored = next(faces)
                     yield TimelineEntry(round(each.t_s, 3), face, scored.stress), scored

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from stresslens.downsampled import DownsampledList
 from stresslens.faces.extractor import FrameFaces
-from stresslens.faces.roster import Roster
+from stresslens.faces.screen_time import ScreenTime
 from stresslens.models import Models
 from stresslens.options import AnalysisOptions, Profile, TimeRange
 from stresslens.schema import TimelineEntry
@@ -20,8 +20,8 @@ class PeopleScorer:
         self, models: Models, options: AnalysisOptions, timeline: "Timeline", *, live: bool = False
     ) -> None:
         # NOBODY is never in view. Each person starts as a copy of that scorer.
-        self._scorers = {NOBODY: PersonScorer(models.emotion, models.scorer, live=live)}
-        self.roster = Roster(self._scorers[NOBODY].max_held_s)
+        self._scorers = {NOBODY: PersonScorer(models.emotion, models.scoring, live=live)}
+        self.screen_time = ScreenTime(self._scorers[NOBODY].max_held_s)
         self.options = options
         self.timeline = timeline
         # This is the person whom the user has asked for, if any.
@@ -36,7 +36,7 @@ class PeopleScorer:
     @property
     def chosen(self) -> int:
         """The person whom the Analysis is of."""
-        return self.roster.main if self.followed is None else self.followed
+        return self.screen_time.main_person if self.followed is None else self.followed
 
     def scorer_of(self, person: int | None) -> PersonScorer:
         return self._scorers[person if person in self._scorers else NOBODY]
@@ -64,7 +64,7 @@ class PeopleScorer:
         batch: list[FrameFaces] = []
         for frame in frames:
             # A forgotten person's number may go to someone else in the very next frame.
-            if forgotten := self.roster.add(frame):
+            if forgotten := self.screen_time.add(frame):
                 self._score(batch)
                 self._forget(forgotten)
                 batch = []
@@ -74,7 +74,7 @@ class PeopleScorer:
         return entries
 
     def finish(self, end_s: float) -> None:
-        self._forget(self.roster.finish(end_s))
+        self._forget(self.screen_time.finish(end_s))
         for scorer in self._scorers.values():
             scorer.finish(end_s)
         self._give_profile()
@@ -85,7 +85,7 @@ class PeopleScorer:
                 self._scorers[person] = self._scorers[NOBODY].copy()
         entries_by_frame = [{NOBODY: _unscored(frame, NOBODY)} for frame in frames]
         for person, scorer in self._scorers.items():
-            entries = scorer.add([frame.of(person) for frame in frames])
+            entries = scorer.add([frame.observation(person) for frame in frames])
             for index, frame in enumerate(frames):
                 if person in frame.people:
                     entries_by_frame[index][person] = entries.get(index) or _unscored(frame, person)
@@ -106,7 +106,7 @@ class PeopleScorer:
 
 
 def _unscored(frame: FrameFaces, person: int) -> TimelineEntry:
-    reason = frame.of(person).seen
+    reason = frame.observation(person).face
     assert isinstance(reason, str)
     return TimelineEntry(round(frame.t_s, 3), None, None, reason)
 

@@ -6,7 +6,7 @@ from copy import copy
 
 from stresslens.faces.extractor import Observation
 from stresslens.limits import WINDOW_S
-from stresslens.models import WindowModels
+from stresslens.models import ScoringModels
 from stresslens.options import Profile, TimeRange
 from stresslens.schema import DIGITS, Baseline, Stress, TimelineEntry, WindowResult
 from stresslens.scoring.frames import FrameScorer, ScoredFrame, repeats, within
@@ -27,7 +27,7 @@ MAX_STREAM_HELD_S = 600
 
 
 class PersonScorer:
-    def __init__(self, emotion: EmotionModel, models: WindowModels, *, live: bool = False) -> None:
+    def __init__(self, emotion: EmotionModel, models: ScoringModels, *, live: bool = False) -> None:
         self._emotion = emotion
         self._models = models
         self._frame_scorer = FrameScorer(emotion, models)
@@ -112,7 +112,7 @@ class PersonScorer:
         return Baseline(profile, self.stress_change(result.stress), *changes)
 
     def _absence_goes_on(self, last: Observation, new: Observation) -> bool:
-        if self._baseline or not isinstance(new.seen, str) or new.seen != last.seen:
+        if self._baseline or not isinstance(new.face, str) or new.face != last.face:
             return False
         before, now = (interval_index(o.t_s, self._origin_s, ABSENCE_STEP_S) for o in (last, new))
         return before == now

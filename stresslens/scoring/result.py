@@ -18,10 +18,10 @@ LOW_COVERAGE = 0.5
 def build_analysis(
     source: str, info: VideoInfo, people: PeopleScorer, self_report: SelfReportScores
 ) -> Analysis:
-    scorer, found = people.scorer_of(people.chosen), people.chosen in people.roster.people
+    scorer, found = people.scorer_of(people.chosen), people.chosen in people.screen_time.people
     recording, face = scorer.recording, scorer.recording.result()
     stress = face.stress
-    if not found and people.roster.people:
+    if not found and people.screen_time.people:
         stress = Stress("unknown", None, "no_such_face")
     elif not found and stress.reason == "other_face":
         stress = Stress("unknown", None, "too_little_face")
@@ -39,7 +39,7 @@ def build_analysis(
             replace(w, stress_change=scorer.stress_change(w.stress)) for w in recording.windows
         ],
         timeline=people.timeline.of(people.chosen),
-        people=[_person(person, people) for person in sorted(people.roster.people)],
+        people=[_person(person, people) for person in sorted(people.screen_time.people)],
         baseline=scorer.changes(face),
         warnings=[*_warnings(info, people, scorer), *overall.warnings],
         models=overall.models,
@@ -61,7 +61,7 @@ def _video(info: VideoInfo, frames: int, coverage: float) -> Video:
 
 
 def _person(person: int, people: PeopleScorer) -> Person:
-    presence, everyone = people.roster.people[person], people.options.face == "all"
+    presence, everyone = people.screen_time.people[person], people.options.face == "all"
     listed = Person(person, round(presence.seen_s, 3), presence.first_box, presence.liveness.still)
     if not everyone and person != people.chosen:
         return listed
@@ -96,7 +96,11 @@ def _warnings(
         )
         yield AnalysisWarning("fps_lowered", message)
     unchosen = people.options.face != "all" and people.followed is None
-    if unchosen and people.roster.people and max(len(people.roster.people), info.max_faces) > 1:
+    if (
+        unchosen
+        and people.screen_time.people
+        and max(len(people.screen_time.people), info.max_faces) > 1
+    ):
         message = f"Person {people.chosen} was scored; the timeline's boxes show who."
         yield AnalysisWarning("several_faces", f"More than one face was seen. {message}")
     if 0 < (coverage := scorer.recording.totals.scored.coverage) < LOW_COVERAGE:

@@ -16,7 +16,7 @@ import numpy as np
 from stresslens.estimator import Doubles, Series
 from stresslens.labels import as_sign
 from stresslens.limits import WINDOW_S
-from stresslens.models import WindowModels
+from stresslens.models import ScoringModels
 from stresslens.schema import (
     Episode,
     Explanation,
@@ -104,7 +104,7 @@ class Totals:
     sums: dict[str, Any] = field(default_factory=dict)  # Each estimator's, if a face was scored.
 
     @classmethod
-    def of_window(cls, frames: Sequence[ScoredFrame], models: WindowModels) -> Self:
+    def of_window(cls, frames: Sequence[ScoredFrame], models: ScoringModels) -> Self:
         faces, rows, missing_s = list[ScoredFace](), [], Counter[Any]()
         for start_s, end_s, face in frames:
             held_s: Any = max(end_s - start_s, MIN_HELD_S)
@@ -139,7 +139,7 @@ class Totals:
             sums,
         )
 
-    def result(self, models: WindowModels, episodes: Sequence[Episode] = ()) -> SpanResult:
+    def result(self, models: ScoringModels, episodes: Sequence[Episode] = ()) -> SpanResult:
         scored, shares = self.scored, {}
         reports = [ESTIMATORS[name](models).report(sums) for name, sums in self.sums.items()]
         stress, methods = Stress("unknown", None, scored.reason), Methods()
@@ -152,7 +152,7 @@ class Totals:
         explanation = Explanation(shares, list(episodes), Signs.of_face(stress))
         return SpanResult(stress, methods, _merged(Signals(), reports), explanation)
 
-    def window_result(self, start_s: float, end_s: float, models: WindowModels) -> WindowResult:
+    def window_result(self, start_s: float, end_s: float, models: ScoringModels) -> WindowResult:
         stress, methods, signals, explanation = self.result(models)
         start_s, end_s, face_s = (round(each, 3) for each in (start_s, end_s, self.scored.face_s))
         signs = WindowExplanation(explanation.signs)
@@ -169,7 +169,7 @@ def _merged(empty: T, reports: Sequence[Signals | Methods]) -> T:
 class Span:
     """Takes frames as they come, and holds only those of its open window."""
 
-    def __init__(self, models: WindowModels, max_windows: int | None = None) -> None:
+    def __init__(self, models: ScoringModels, max_windows: int | None = None) -> None:
         self._models = models
         self._origin_s: float | None = None  # Windows are counted from the first frame.
         self._index = 0

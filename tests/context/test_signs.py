@@ -124,11 +124,11 @@ def test_a_manifest_sets_the_reach_and_leaves_the_papers_output(moderate_models,
 
 def test_a_verdicts_reach_caps_the_face_and_changes_its_scale(models, moderate_models):
     totals = Totals(scored=FaceTime(face_s=1, weight_s=1), stress_s=0.93)
-    assert totals.result(models.scorer).stress == Stress("high", 0.93, None, 1, "face")
-    assert totals.result(moderate_models.scorer).stress == Stress(
+    assert totals.result(models.scoring).stress == Stress("high", 0.93, None, 1, "face")
+    assert totals.result(moderate_models.scoring).stress == Stress(
         "moderate", 0.6999, None, 1, "face"
     )
-    assert moderate_models.scorer.verdict.scale != models.scorer.verdict.scale
+    assert moderate_models.scoring.verdict.scale != models.scoring.verdict.scale
 
 
 @pytest.mark.parametrize(

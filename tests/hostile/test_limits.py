@@ -36,10 +36,10 @@ def test_length_and_frames_are_refused_before_anything_is_decoded(run, long_clip
     assert probe.probe(long_clip, 10, 3600) == pytest.approx(999.9)
     with pytest.raises(TooLong):
         probe.probe(long_clip, 10, 600)
-    monkeypatch.setattr(probe, "MAX_ANALYSED", 5000)
+    monkeypatch.setattr(probe, "MAX_ANALYSED_FACES", 5000)
     with pytest.raises(TooManyFrames, match="lower 'fps'"):
         run(long_clip)
-    monkeypatch.setattr(probe, "MAX_STORED", 5000)
+    monkeypatch.setattr(probe, "MAX_VIDEO_FRAMES", 5000)
     with pytest.raises(TooManyFrames, match="has over 5,000"):
         run(long_clip, fps=1)
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import landmarks
-from stresslens.faces.alignment import Square, aligned_face, aligned_square
+from stresslens.faces.alignment import RotatedSquare, aligned_face, aligned_square
 from stresslens.media.picture import Picture
 from stresslens.media.recording import Frame
 from tests.media import (
@@ -45,7 +45,7 @@ def test_the_aligned_square_moves_with_the_mesh(angle, scale, dx, dy):
 
 def test_a_square_on_pixel_edges_gives_those_pixels():
     grey = astronaut()[..., 1].copy()
-    crop = aligned_face(Picture.of(grey), Square(120, 70, 40), 40)
+    crop = aligned_face(Picture.of(grey), RotatedSquare(120, 70, 40), 40)
     assert np.array_equal(crop, grey[50:90, 100:140])
 
 
@@ -53,7 +53,7 @@ def test_a_square_on_pixel_edges_gives_those_pixels():
 def test_tilt_and_size_are_aligned_away(models, degrees, scale):
     def crop(image):
         picture = Picture.of(image)
-        face = models.face_extractor().tracker.follow(Frame(0, picture))[0]
+        face = models.face_extractor().tracker.update(Frame(0, picture))[0]
         return aligned_face(picture, face.square, 48).ravel()
 
     turned = cv2.warpAffine(

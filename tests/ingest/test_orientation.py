@@ -81,6 +81,6 @@ def test_every_calm_photo_is_calm_whichever_way_it_lies(models, turns):
     for path in sorted((SHARED / "calm_faces").glob("*.jpg")):
         image = np.ascontiguousarray(np.rot90(cv2.imread(path)[..., ::-1], turns))
         (face,) = models.face_extractor()(Frame(0, Picture.of(image))).people.values()
-        scores.append(models.scorer.verdict.of_faces(models.emotion(face.crop[None])[0][0]))
+        scores.append(models.scoring.verdict.of_faces(models.emotion(face.crop[None])[0][0]))
         assert (face.pose[2] + 90 * turns + 180) % 360 == pytest.approx(180, abs=15)
     assert (len(scores), max(scores) < 0.7) == (100, True)

@@ -13,8 +13,8 @@ from PIL import Image, ImageCms
 
 from stresslens.errors import BadFrame, NotAVideo, StressLensError, TooLong, TooManyPixels
 from stresslens.media import photo_file
+from stresslens.media.photo import FrameDecoder
 from stresslens.media.picture import scaling
-from stresslens.media.stream_frames import FrameDecoder
 from tests.hostile.test_mutations import damaged
 from tests.media import ROOT, astronaut, decode, difference, encoded, ffmpeg, shown
 

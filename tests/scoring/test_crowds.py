@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stresslens import pipeline
-from stresslens.faces.extractor import FrameFaces
-from stresslens.faces.face_budget import FaceBudget
+from stresslens.faces.extractor import FaceBudget, FrameFaces
 from stresslens.media.picture import Picture
 from stresslens.media.recording import Frame
 from stresslens.options import AnalysisOptions
@@ -48,7 +47,7 @@ def test_a_face_that_is_too_small_beside_others_is_said_to_be_left_out(run, tmp_
 
 
 def test_a_file_with_too_many_faces_lowers_its_rate_and_does_not_fail(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(pipeline, "MAX_ANALYSED", 80)
+    monkeypatch.setattr(pipeline, "MAX_ANALYSED_FACES", 80)
     analysis = run(write_video(tmp_path / "a.mp4", [gallery(2)] * 60))
     assert "fps_lowered" in codes(analysis)
     assert 15 <= analysis.video.frames_analysed <= 21
@@ -63,7 +62,7 @@ def test_the_faces_analysed_stay_near_the_limit_whenever_people_join(crowds):
     def observe(frame):
         return FrameFaces(frame.t_s, dict.fromkeys(range(faces[round(10 * frame.t_s)])), "no_face")
 
-    scenes = list(budget.scenes((Frame(at / 10, None) for at in range(len(faces))), observe))
+    scenes = list(budget.extract((Frame(at / 10, None) for at in range(len(faces))), observe))
     assert sum(len(each.people) for each in scenes) <= limit + 2 * 64
     assert (budget.lowest_fps is None) == (len(scenes) == len(faces))
     assert len(scenes) == len(faces) or sum(faces) > limit / 5
@@ -71,7 +70,7 @@ def test_the_faces_analysed_stay_near_the_limit_whenever_people_join(crowds):
 
 def test_people_who_have_left_cost_no_memory_for_later_frames(models):
     face = models.face_extractor()(Frame(0, Picture.of(astronaut()))).people[0]
-    shared = {id(models.emotion), id(models.scorer)}
+    shared = {id(models.emotion), id(models.scoring)}
 
     class Counter(pickle.Pickler):
         def persistent_id(self, value):

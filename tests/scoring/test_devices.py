@@ -35,7 +35,7 @@ def test_engines_cannot_be_built_with_no_gpu():
 @pytest.mark.filterwarnings("ignore:Specified provider")
 def test_a_provider_is_never_swapped_for_the_cpu():
     with pytest.raises(ModelError, match="CUDAExecutionProvider"):
-        Session(ModelSet.find().folders["fuse"].graph("model.onnx"), [devices.CUDA])
+        Session(ModelSet.find().folders["fuse"].file_path("model.onnx"), [devices.CUDA])
 
 
 def test_a_profile_covers_the_free_axes(tmp_path):
@@ -77,7 +77,7 @@ def test_the_engines_check_notices_a_difference_and_needs_a_face(tmp_path, monke
         def load(self):
             models = setup.load()
             if self.device != "cpu":
-                models.scorer = replace(models.scorer, fuse=Sure())
+                models.scoring = replace(models.scoring, fuse=Sure())
             return models
 
     class Sure:

@@ -40,7 +40,7 @@ def aligned(models, image):
 def frames(models):
     """Makes frames of one real face, with the given lengths and scores."""
     seen = Observation(0, aligned(models, astronaut()))
-    ((_, face),) = FrameScorer(models.emotion, models.scorer).score([seen])
+    ((_, face),) = FrameScorer(models.emotion, models.scoring).score([seen])
 
     def made(lengths_and_scores):
         t_ms = 0
@@ -85,7 +85,7 @@ def test_smoothing_takes_a_second_at_any_frame_rate(fps):
 
 @given(steps)
 def test_windows_tile_the_time_and_their_weighted_mean_is_the_whole(models, frames, shown):
-    span = Span(models.scorer)
+    span = Span(models.scoring)
     for frame in frames(shown * 3):
         span.add(frame)
     span.close_window()
@@ -100,7 +100,7 @@ def test_windows_tile_the_time_and_their_weighted_mean_is_the_whole(models, fram
 
 @given(st.lists(st.tuples(st.integers(1, 300_000), st.just(0.5)), min_size=1, max_size=4))
 def test_a_frame_counts_in_full_however_many_windows_it_spans(models, frames, shown):
-    span = Span(models.scorer)
+    span = Span(models.scoring)
     for frame in frames(shown):
         span.add(frame)
     span.close_window()
@@ -111,7 +111,7 @@ def test_a_frame_counts_in_full_however_many_windows_it_spans(models, frames, sh
 
 def test_a_stretch_has_the_same_numbers_as_a_window_a_live_window_and_a_baseline(models):
     faces = [aligned(models, astronaut()), aligned(models, man()), "no_face"]
-    person = PersonScorer(models.emotion, models.scorer, live=True)
+    person = PersonScorer(models.emotion, models.scoring, live=True)
     person.set_baseline(TimeRange(start_s=120, end_s=240))
     person.add([Observation(0.7 * index, faces[index // 9 % 3]) for index in range(345)])
     live = person.latest_window(240.8)

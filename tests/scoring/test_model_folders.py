@@ -6,7 +6,7 @@ import pytest
 
 from stresslens.models import Models, ModelSet
 from stresslens_models.folder import SHIPPED, ModelError, ModelFolder
-from stresslens_models.manifest import Card
+from stresslens_models.manifest import ModelCard
 from tests.service.calls import stresslens
 
 
@@ -44,7 +44,9 @@ def test_a_verdict_fitted_on_another_emotion_model_is_refused(tmp_path):
     folder = copy("emotion", tmp_path)
     (folder / "model.onnx").write_bytes(b"other weights")
     manifest = ModelFolder.find("emotion").manifest
-    ModelFolder.seal(folder, Card(**manifest.model_dump(include=set(Card.model_fields))))
+    ModelFolder.write_manifest(
+        folder, ModelCard(**manifest.model_dump(include=set(ModelCard.model_fields)))
+    )
     with pytest.raises(ModelError, match="fitted on another 'emotion'"):
         ModelSet.find(tmp_path)
 

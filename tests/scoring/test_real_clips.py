@@ -111,7 +111,7 @@ def test_cover_art_is_not_a_video():
 def by_clip(models):
     read = clips.read_clips(CLIPS, models.emotion.size_px)
     return {
-        name: clips.analysed(each, models.emotion, models.scorer) for name, each in read.items()
+        name: clips.analysed(each, models.emotion, models.scoring) for name, each in read.items()
     }
 
 

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from stresslens.estimator import Ticker
 from stresslens.faces.extractor import Observation
 from stresslens.scoring.frames import ESTIMATORS, FrameScorer
-from stresslens_models.fuse import resampled
+from stresslens_models.fuse import resample_indices
 from tests.media import CARPHONE, astronaut, decode, man, scenery, write_photo, write_video
 
 
 @pytest.fixture(scope="module")
 def faces(models):
     observe = models.face_extractor()
-    return [observe(f).of(0).seen for f in decode(CARPHONE, 30)[1]]
+    return [observe(f).observation(0).face for f in decode(CARPHONE, 30)[1]]
 
 
 def numbers(methods):
@@ -26,7 +26,7 @@ def numbers(methods):
 
 @given(st.lists(st.floats(0.001, 2), min_size=1, max_size=300), st.sampled_from([120, 240, 3600]))
 def test_each_face_fills_its_share_of_fuses_frames_in_order(held_s, frames):
-    slots = resampled(held_s, frames)
+    slots = resample_indices(held_s, frames)
     assert list(slots) == sorted(slots)
     due = frames * np.array(held_s) / sum(held_s)
     assert np.bincount(slots, minlength=len(held_s)) == pytest.approx(due, abs=1.001)
@@ -41,10 +41,10 @@ def test_the_clock_ticks_five_times_a_second_at_any_frame_rate(gaps_ms, start_s)
 
 @given(st.sets(st.integers(1, 119)))
 def test_cached_steps_equal_the_whole_sequence(models, faces, cuts):
-    model, points = models.scorer.stg_tcn, np.stack([face.points for face in faces])
+    model, points = models.scoring.stg_tcn, np.stack([face.points for face in faces])
     embeddings = np.random.default_rng(0).random((120, 1280), np.float32)
-    whole, _ = model.step(embeddings, points, np.arange(120), model.no_past)
-    past = model.no_past
+    whole, _ = model.step(embeddings, points, np.arange(120), model.initial_state)
+    past = model.initial_state
     for start, end in pairwise([0, *sorted(cuts), 120]):
         part, past = model.step(
             embeddings[start:end], points[start:end], np.arange(end - start), past
@@ -55,16 +55,16 @@ def test_cached_steps_equal_the_whole_sequence(models, faces, cuts):
 def test_a_stream_pays_one_step_per_frame_and_gets_an_uploads_vectors(models, faces, monkeypatch):
     def vectors():
         observations = [Observation(index / 10, face) for index, face in enumerate(faces)]
-        scored = FrameScorer(models.emotion, models.scorer).score(observations)
+        scored = FrameScorer(models.emotion, models.scoring).score(observations)
         return np.stack([face.values[list(ESTIMATORS).index("stg_tcn")] for _, face in scored])
 
     def counted(embeddings, points, slots, past):
         steps.append(len(slots))
         return step(embeddings, points, slots, past)
 
-    batched, step, steps = vectors(), models.scorer.stg_tcn.step, []
+    batched, step, steps = vectors(), models.scoring.stg_tcn.step, []
     monkeypatch.setattr(models.emotion, "batch", 1)
-    monkeypatch.setattr(models.scorer.stg_tcn, "step", counted)
+    monkeypatch.setattr(models.scoring.stg_tcn, "step", counted)
     assert vectors() == pytest.approx(batched, abs=1e-3)
     assert steps == [1] * 60
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stresslens.faces.alignment import RIGID, pose_of
-from stresslens.faces.quality import quality
+from stresslens.faces.alignment import RIGID_POINTS, pose_of
+from stresslens.faces.detection import face_quality
 from tests.media import astronaut, write_photo, write_video
 
 
@@ -22,11 +22,11 @@ def blurred():
 @given(st.floats(-60, 60), st.booleans())
 def test_a_turn_to_the_right_and_a_nod_upwards_are_positive(degrees, nod):
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-    x, y, away = np.array(list(RIGID.values())).T
+    x, y, away = np.array(list(RIGID_POINTS.values())).T
     points = np.zeros((68, 2), "f4")
     # The nose is nearest, so it moves the way that the head points.
     seen = (x, cos * y + sin * away) if nod else (cos * x - sin * away, y)
-    points[list(RIGID)] = np.transpose(seen)
+    points[list(RIGID_POINTS)] = np.transpose(seen)
     assert pose_of(points, 0)[:2] == pytest.approx((0, degrees) if nod else (degrees, 0), abs=0.1)
 
 
@@ -43,7 +43,7 @@ def test_a_mirror_turns_yaw_and_roll_around(run, tmp_path):
 
 def test_a_turned_face_counts_for_less_and_then_not_at_all(models):
     face = cv2.resize(astronaut()[62:162, 110:210], (48, 48), interpolation=cv2.INTER_AREA)
-    assert [quality(models.quality, face, yaw, 0) for yaw in (20, -45, 70)] == [
+    assert [face_quality(models.quality, face, yaw, 0) for yaw in (20, -45, 70)] == [
         1,
         0.5,
         "face_turned",

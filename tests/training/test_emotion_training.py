@@ -76,7 +76,7 @@ def test_one_command_goes_from_data_to_a_served_model(data, tmp_path):
     trained = ("emotion", "fuse", "stg_tcn", "verdict")
     assert {models.versions[name] for name in trained} == {"custom"}
     # With no real clips to pass, the other methods have earned no weight.
-    assert list(models.scorer.verdict.combination.weights) == ["emotion_weighting"]
+    assert list(models.scoring.verdict.combination.weights) == ["emotion_weighting"]
     for image, label, fuse in [(astronaut(), "low", "neutral"), (man(), "high", "stress")]:
         video = write_video(tmp_path / "a.mp4", [image] * 30)
         analysis = analyse(Task(video, "a", 10, 10), models)

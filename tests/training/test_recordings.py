@@ -78,6 +78,6 @@ def test_a_method_gets_a_weight_only_if_it_is_allowed_and_helps(models, noise, a
     mean, fuse, high = (rng.normal(share, each).clip(0.01, 0.99) for each in noise)
     outputs = MethodOutputs(share, mean, fuse, np.column_stack([1 - high, 0 * high, high]))
     assert (
-        list(fit_combination(models.scorer.verdict, outputs, allowed).combination.weights)
+        list(fit_combination(models.scoring.verdict, outputs, allowed).combination.weights)
         == weighted
     )

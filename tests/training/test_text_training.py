@@ -66,7 +66,7 @@ def test_another_encoder_learns_the_signal_and_is_served(data, recipe, tmp_path)
     scorer = TextBehaviourScorer(ModelFolder.find("text", tmp_path), ModelFolder.find("behaviour"))
     assert scorer(SelfReport(text="then came the storm")).scores.label == "high"
     assert scorer(SelfReport(text="then came the picnic")).scores.label == "low"
-    assert b"site-packages" not in built.graph("model.onnx").read_bytes()
+    assert b"site-packages" not in built.file_path("model.onnx").read_bytes()
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(data, recipe, tmp_path, monkeypatch):

@@ -9,8 +9,8 @@ from sklearn.metrics import roc_auc_score
 
 from stresslens.faces.alignment import aligned_head, aligned_square
 from stresslens.faces.detection import standardised
-from stresslens.faces.detector import QUICK, find_faces
-from stresslens.faces.landmarks import acquire
+from stresslens.faces.detector import COARSE_SCALE, find_faces
+from stresslens.faces.landmarks import fit_new_face
 from stresslens_exporters.appearance.augment import INPUT, MARGIN, augmented, relit
 from stresslens_exporters.appearance.network import BLOCKS, ENCODER, AppearanceNet
 from stresslens_exporters.calm_faces import list_calm_photos
@@ -21,7 +21,7 @@ from stresslens_models.appearance import AppearanceModel
 from stresslens_models.arrays import Floats, Pixels
 from stresslens_models.face_mesh import FaceMesh
 from stresslens_models.folder import ModelError, ModelFolder
-from stresslens_models.manifest import Card
+from stresslens_models.manifest import ModelCard
 from stresslens_models.mtcnn import Mtcnn
 
 VARIANTS_PER_PHOTO = 32
@@ -47,7 +47,7 @@ def build(data: Path, out: Path, effort: float, version: str) -> ModelFolder:
     notice = f"Cut down and quantised from {ENCODER}, by Meta AI, which is under this licence:\n\n"
     apache = packaged_file("huggingface_hub", "LICENSE").read_text(encoding="utf-8")
     (folder / "LICENSE").write_text(notice + apache, encoding="utf-8")
-    card = Card(
+    card = ModelCard(
         name=folder.name,
         version=version,
         description=f"The first {BLOCKS} blocks of DINOv2 in int8: a descriptor of a head, which "
@@ -58,12 +58,12 @@ def build(data: Path, out: Path, effort: float, version: str) -> ModelFolder:
         licence="DINOv2: Apache-2.0, see LICENSE in the model's folder. London Set: CC BY 4.0.",
         input="uint8 RGB (1, 56, 56, 3), from stresslens.faces.alignment.aligned_head.",
     )
-    model = AppearanceModel(ModelFolder.seal(folder, card))
+    model = AppearanceModel(ModelFolder.write_manifest(folder, card))
     exported = np.array([model(head) for head in samples.numpy()])
     if (agreement := (exported * network(samples).numpy()).sum(axis=1).min()) < MIN_AGREEMENT:
         raise ModelError(f"The export differs from its network: their cosine is {agreement:.3f}.")
     results = _measure(model, held_out, rng)
-    return ModelFolder.seal(folder, card.model_copy(update={"results": results}))
+    return ModelFolder.write_manifest(folder, card.model_copy(update={"results": results}))
 
 
 def _read_heads(folder: Path) -> list[list[Pixels]]:
@@ -72,9 +72,9 @@ def _read_heads(folder: Path) -> list[list[Pixels]]:
     people: dict[str, list[Pixels]] = {}
     for photo in list_calm_photos(folder):
         picture = photo.frame().picture
-        if not (found := find_faces(detector, picture, QUICK)):
+        if not (found := find_faces(detector, picture, COARSE_SCALE)):
             raise DataError(f"{photo.path} cannot be used: no_face.")
-        square = aligned_square(acquire(mesh, picture, found[0]).mesh)
+        square = aligned_square(fit_new_face(mesh, picture, found[0]).mesh)
         people.setdefault(photo.person, []).append(aligned_head(picture, square, MARGIN))
     return [people[name] for name in sorted(people)]
 

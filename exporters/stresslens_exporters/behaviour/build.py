@@ -18,7 +18,7 @@ from stresslens_exporters.own.entries import DataError
 from stresslens_models.arrays import Floats
 from stresslens_models.behaviour import FIELDS, BehaviourModel
 from stresslens_models.folder import ModelFolder
-from stresslens_models.manifest import Card
+from stresslens_models.manifest import ModelCard
 
 FOLDS = 5
 # A subset of fields is scored only if, on held-out days, its error is at most this share of the
@@ -36,7 +36,7 @@ def build(data: Path, out: Path, version: str) -> ModelFolder:
     if not enough[-1]:
         raise DataError("This behaviour model does little better than the table's average.")
     network = fit(table.values, table.targets)
-    card = Card(
+    card = ModelCard(
         name="behaviour",
         version=version,
         description="A 32-16 network that places a day's sleep, activity and heart rate on a "
@@ -50,7 +50,7 @@ def build(data: Path, out: Path, version: str) -> ModelFolder:
         reach="none",
     )
     write_graph(network, enough, torch.from_numpy(real.values), folder := out / card.name)
-    model = BehaviourModel(ModelFolder.seal(folder, card))
+    model = BehaviourModel(ModelFolder.write_manifest(folder, card))
     scores = np.array([model(day) for day in real.values.tolist()], np.float32)
     results: dict[str, JsonValue] = {
         "table_held_out_by_distinct_input": {
@@ -63,7 +63,7 @@ def build(data: Path, out: Path, version: str) -> ModelFolder:
         },
         "lifesnaps_tense_or_anxious": _on_real_people(real, scores),
     }
-    return ModelFolder.seal(folder, card.model_copy(update={"results": results}))
+    return ModelFolder.write_manifest(folder, card.model_copy(update={"results": results}))
 
 
 def _folds(days: Days) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:

@@ -69,7 +69,7 @@ class BehaviourLearner(Learner):
         days = torch.stack([day for (day,) in examples])
         network = BehaviourNet(torch.where(days.isnan(), days.nanmean(dim=0), days).nan_to_num())
         if self.from_shipped:
-            graph = self.shipped.graph("model.onnx")
+            graph = self.shipped.file_path("model.onnx")
             network.load_state_dict(read_weights(graph), strict=False)
             check_graph(network, graph, days, max_error=MAX_ERROR)
         network.keep_monotone()

@@ -5,13 +5,15 @@ import math
 import cv2
 import numpy as np
 
-from stresslens.faces.alignment import Square, aligned_face
+from stresslens.faces.alignment import RotatedSquare, aligned_face
 from stresslens.media.picture import Picture
 from stresslens_models.arrays import Pixels
 
 
-def augmented_face(image: Pixels, square: Square, size_px: int, rng: np.random.Generator) -> Pixels:
-    moved = Square(
+def augmented_face(
+    image: Pixels, square: RotatedSquare, size_px: int, rng: np.random.Generator
+) -> Pixels:
+    moved = RotatedSquare(
         square.x + rng.normal(0, 0.03) * square.side,
         square.y + rng.normal(0, 0.03) * square.side,
         square.side * rng.uniform(0.88, 1.1),

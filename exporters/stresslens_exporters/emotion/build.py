@@ -16,7 +16,7 @@ from stresslens_exporters.emotion.training import Recipe, train
 from stresslens_exporters.own.plan import Plan
 from stresslens_models.emotion import EmotionModel
 from stresslens_models.folder import ModelFolder
-from stresslens_models.manifest import Card
+from stresslens_models.manifest import ModelCard
 
 # Weights that have learned this task already are moved more gently.
 SHIPPED_RATE_SHARE = 0.25
@@ -44,7 +44,7 @@ def build(
     public_weights = plan.start != "random" and kind.weights is not None
     start = f"ImageNet weights (timm/{kind.weights})" if public_weights else "Random weights"
     taught = " and ".join(each.manifest.description.partition(":")[0] for each in teachers)
-    card = Card(
+    card = ModelCard(
         name="emotion",
         version=plan.version,
         training_data=f"{start}, trained on the crowd votes for {len(training):,} FERPlus faces: "
@@ -57,10 +57,12 @@ def build(
         **card_fields(kind),
     )
     write_graph(network, examples[:64], folder := out / card.name, public_weights=public_weights)
-    model = EmotionModel(ModelFolder.seal(folder, card, [ferplus.mesh]))
+    model = EmotionModel(ModelFolder.write_manifest(folder, card, [ferplus.mesh]))
     commonest = int(np.bincount(training.labels).argmax())
     results: dict[str, JsonValue] = {
         "ferplus_validation": measure(model, validation, commonest),
         "ferplus_test": measure(model, test, commonest),
     }
-    return ModelFolder.seal(folder, card.model_copy(update={"results": results}), [ferplus.mesh])
+    return ModelFolder.write_manifest(
+        folder, card.model_copy(update={"results": results}), [ferplus.mesh]
+    )

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from pydantic import JsonValue
 from tqdm import tqdm
 
-from stresslens.faces.alignment import Square, aligned_face, aligned_square
-from stresslens.faces.landmarks import acquire
+from stresslens.faces.alignment import RotatedSquare, aligned_face, aligned_square
+from stresslens.faces.landmarks import fit_new_face
 from stresslens.files import atomic_write
 from stresslens.media.picture import Picture
 from stresslens_models.arrays import Floats, Pixels
@@ -23,8 +23,8 @@ from stresslens_models.folder import ModelFolder
 
 # The median search square and aligned square of the training faces. The first stands in for the
 # detector; the second for the mesh, where that finds no face (mostly profiles and covered faces).
-USUAL_SEARCH = Square(24, 26, 64)
-USUAL_FACE = Square(24, 25, 43)
+USUAL_SEARCH = RotatedSquare(24, 26, 64)
+USUAL_FACE = RotatedSquare(24, 25, 43)
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Faces:
             (2 * votes.max(axis=1) > votes.sum(axis=1)) & (self.labels < len(EMOTIONS))
         )
 
-    def squares(self) -> list[Square]:
+    def squares(self) -> list[RotatedSquare]:
         return [
             USUAL_FACE if np.isnan(mesh[0, 0]) else aligned_square(mesh) for mesh in self.meshes
         ]
@@ -98,7 +98,7 @@ class FerPlus:
             model = FaceMesh(self.mesh)
 
             def find(image: Pixels) -> Floats:
-                landmarks = acquire(model, Picture.of(image), USUAL_SEARCH)
+                landmarks = fit_new_face(model, Picture.of(image), USUAL_SEARCH)
                 return landmarks.mesh if landmarks.present else np.full_like(landmarks.mesh, np.nan)
 
             with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -77,7 +77,10 @@ def starting_network(kind: Backbone, start: Start, faces: Pixels) -> EmotionNet:
     if start == "shipped":
         if kind != BACKBONES[SHIPPED]:
             raise DataError(f"No {kind.title} is shipped. Use --start scratch.")
-        graph, examples = ModelFolder.find("emotion").graph("model.onnx"), torch.from_numpy(faces)
+        graph, examples = (
+            ModelFolder.find("emotion").file_path("model.onnx"),
+            torch.from_numpy(faces),
+        )
         network.load_state_dict(read_weights(graph), strict=False)
         _unfold_norms(network, examples)
         check_graph(ServedEmotionNet(network), graph, examples, max_error=0.01)

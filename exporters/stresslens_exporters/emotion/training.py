@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from stresslens.downsampled import DownsampledList
-from stresslens.faces.alignment import DETAIL_PX, Square, enlarged
+from stresslens.faces.alignment import DETAIL_PX, RotatedSquare, enlarged
 from stresslens.faces.extractor import AlignedFace
 from stresslens_exporters import loop
 from stresslens_exporters.emotion.augment import augmented_face
@@ -34,7 +34,7 @@ from stresslens_models.folder import ModelFolder
 
 # A recording gives at most this many frames, as neighbouring frames teach nearly the same.
 FRAMES = 16
-FULL_CROP = Square(DETAIL_PX / 2, DETAIL_PX / 2, DETAIL_PX)
+FULL_CROP = RotatedSquare(DETAIL_PX / 2, DETAIL_PX / 2, DETAIL_PX)
 
 
 @dataclass(frozen=True)
@@ -134,8 +134,8 @@ class EmotionLearner(Learner):
     def samples(self, entry: Entry) -> Iterator[Sample]:
         crops: DownsampledList[Pixels] = DownsampledList(FRAMES)
         for each in self.run.dataset.observations(entry):
-            if isinstance(each.seen, AlignedFace):
-                crops.add(each.seen.crop)
+            if isinstance(each.face, AlignedFace):
+                crops.add(each.face.crop)
         return ((torch.tensor(crop),) for crop in crops.items)
 
     def network(self, examples: list[Sample]) -> EmotionNet:

@@ -155,7 +155,7 @@ def write_graph(network: Fuse, faces: Tensor, folder: Path) -> None:
 
 def shipped_network(stride: int) -> Fuse:
     """Return the shipped weights, adapted to `stride`."""
-    network, graph = Fuse(SHIPPED_STRIDE), ModelFolder.find("fuse").graph("model.onnx")
+    network, graph = Fuse(SHIPPED_STRIDE), ModelFolder.find("fuse").file_path("model.onnx")
     weights = read_weights(graph)
     weights["latents"] = weights["latents"][0, 0].expand_as(network.latents)
     network.load_state_dict(weights, strict=False)

@@ -41,7 +41,7 @@ from stresslens_exporters.video.training import (
     balanced_loss,
     train_stage,
 )
-from stresslens_models.fuse import LABELS, resampled
+from stresslens_models.fuse import LABELS, resample_indices
 
 Part = TypeVar("Part", bound=nn.Module)
 CROSS_ATTENTION_STAGE = Stage(steps=6000, learning_rate=1e-3, batch_size=64, seed=1)
@@ -146,7 +146,7 @@ class FuseLearner(VideoLearner):
     def samples(self, entry: Entry) -> Iterator[Sample]:
         frames = Fuse.frames_at(self.run.plan.stride)
         for faces, ticks in self.windows(entry, kept_fps(frames)):
-            used, slots = np.unique(resampled(ticks, frames), return_inverse=True)
+            used, slots = np.unique(resample_indices(ticks, frames), return_inverse=True)
             yield torch.from_numpy(np.stack([faces[i].colour for i in used])), torch.tensor(slots)
 
     def network(self, examples: list[Sample]) -> Fuse:

@@ -59,17 +59,17 @@ class Dataset:
         for name, first_s, last_s in file.parts:
             if first_s < end_s and last_s >= entry.start_s:
                 for scene in unpack((self.path / "faces" / file.folder / name).read_bytes()):
-                    each = scene.of(file.person)
+                    each = scene.observation(file.person)
                     if scene.t_s < file.person_from_s:
-                        each = Observation(scene.t_s, scene.absence)
+                        each = Observation(scene.t_s, scene.no_face_reason)
                     if entry.start_s <= each.t_s < end_s:
                         yield _enlarged(each, size_px) if size_px else each
 
 
 def _enlarged(observation: Observation, size_px: int) -> Observation:
-    if not isinstance(face := observation.seen, AlignedFace):
+    if not isinstance(face := observation.face, AlignedFace):
         return observation
-    return replace(observation, seen=replace(face, crop=enlarged(face.crop, size_px)))
+    return replace(observation, face=replace(face, crop=enlarged(face.crop, size_px)))
 
 
 def write_json(path: Path, record: BaseModel) -> None:

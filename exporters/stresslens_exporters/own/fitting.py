@@ -24,7 +24,7 @@ from stresslens_exporters.own.run import Run
 from stresslens_exporters.stg_tcn.training import StgTcnLearner
 from stresslens_exporters.text.training import TextLearner
 from stresslens_models.folder import MANIFEST, ModelFolder
-from stresslens_models.manifest import Card
+from stresslens_models.manifest import ModelCard
 
 LEARNERS: dict[Model, type[Learner]] = {
     "fuse": FuseLearner,
@@ -94,7 +94,7 @@ def fit(run: Run) -> ModelFolder:
         licence += f" So do those of the shipped weights. {shipped.manifest.licence}"
         if (shipped.path / "LICENSE").exists():
             shutil.copy(shipped.path / "LICENSE", folder)
-    card = Card(
+    card = ModelCard(
         name=run.plan.model,
         version=run.plan.version,
         training_data=f"{data} {STARTS[run.plan.start]}",
@@ -102,7 +102,7 @@ def fit(run: Run) -> ModelFolder:
         results=results,
         **described,
     )
-    return ModelFolder.seal(folder, card, learner.fitted_on)
+    return ModelFolder.write_manifest(folder, card, learner.fitted_on)
 
 
 def train_network(learner: Learner, work: Path) -> tuple[nn.Module, dict[str, JsonValue]]:

@@ -14,7 +14,7 @@ from stresslens.errors import StressLensError
 from stresslens.faces import archive
 from stresslens.faces.alignment import DETAIL_PX
 from stresslens.faces.extractor import AlignedFace
-from stresslens.faces.roster import Roster
+from stresslens.faces.screen_time import ScreenTime
 from stresslens.models import Models, Setup
 from stresslens.pipeline import Progress, Task, extract_faces
 from stresslens.scoring.span import MIN_FACE_S
@@ -64,7 +64,7 @@ def import_data(origin: Path, to: Path, fps: float, setup: Setup) -> Dataset:
 
 
 def _why_unusable(dataset: Dataset, entry: Entry) -> str | None:
-    seen = [each.seen for each in dataset.observations(entry)]
+    seen = [each.face for each in dataset.observations(entry)]
     if not seen:
         return f"It has no frame from {entry.start_s:g} s on: it lasts {dataset.end_s(entry):g} s."
     faces = sum(isinstance(each, AlignedFace) for each in seen)
@@ -115,19 +115,19 @@ def _import_file(
     if not (task.path.is_file() and os.access(task.path, os.R_OK)):
         return "It is not a file that can be read."
     folder.mkdir(parents=True, exist_ok=True)
-    roster, parts = Roster(), list[tuple[str, float, float]]()
+    screen_time, parts = ScreenTime(), list[tuple[str, float, float]]()
     with extract_faces(task, models, progress, size_px=DETAIL_PX) as ingestion:
         for part in archive.split_into_parts(ingestion.frames):
             parts.append((f"{len(parts)}.npz", part[0].t_s, part[-1].t_s))
             (folder / parts[-1][0]).write_bytes(archive.pack(part))
             for scene in part:
-                roster.add(scene)
-        roster.finish(duration_s := ingestion.video_info().duration_s)
-    presence = roster.people.get(roster.main)
+                screen_time.add(scene)
+        screen_time.finish(duration_s := ingestion.video_info().duration_s)
+    presence = screen_time.people.get(screen_time.main_person)
     file = ImportedFile(
         folder=folder.name,
         duration_s=duration_s,
-        person=roster.main,
+        person=screen_time.main_person,
         person_from_s=presence.first_s if presence else duration_s,
         parts=parts,
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from stresslens.faces.extractor import AlignedFace
-from stresslens.models import WindowModels
+from stresslens.models import ScoringModels
 from stresslens.scoring.verdict import METHODS, WEIGHTING_ALONE, Verdict
 from stresslens_exporters.own.entries import DataError, Entry, Split
 from stresslens_exporters.own.run import Run
@@ -25,7 +25,7 @@ from stresslens_exporters.video.training import score_entry
 from stresslens_models.emotion import EmotionModel
 from stresslens_models.folder import ModelFolder
 from stresslens_models.fuse import FuseModel
-from stresslens_models.manifest import Card
+from stresslens_models.manifest import ModelCard
 from stresslens_models.stg_tcn import StgTcnModel
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ def refit_verdict(run: Run, stage: Path, *, new_emotion: bool) -> None:
     verdict = replace(Verdict.of(old), combination=WEIGHTING_ALONE, reach="high")
     if new_emotion:
         verdict = fit_frame_verdict(run, emotion)
-    scorer = WindowModels(FuseModel(folders["fuse"]), StgTcnModel(folders["stg_tcn"]), verdict)
+    scorer = ScoringModels(FuseModel(folders["fuse"]), StgTcnModel(folders["stg_tcn"]), verdict)
     validation, test = (
         _outputs(run, _entries(run, s), emotion, scorer) for s in ("validation", "test")
     )
@@ -57,7 +57,7 @@ def refit_verdict(run: Run, stage: Path, *, new_emotion: bool) -> None:
     people = len({entry.person for entry in _entries(run, "validation")})
     frames = "So were the" if new_emotion else "From the verdict before it come the"
     inherited = "" if new_emotion else old.manifest.licence
-    card = Card(
+    card = ModelCard(
         name="verdict",
         version=run.plan.version,
         description="The headline score. For a window it estimates the data's label, with low as 0 "
@@ -73,7 +73,7 @@ def refit_verdict(run: Run, stage: Path, *, new_emotion: bool) -> None:
         **replace(verdict, reach=old.manifest.effective_reach).card_fields,
     )
     weighted = [folders[name] for name in verdict.combination.weights if name in folders]
-    ModelFolder.seal(stage / "verdict", card, [folders["emotion"], *weighted])
+    ModelFolder.write_manifest(stage / "verdict", card, [folders["emotion"], *weighted])
 
 
 def _entries(run: Run, split: Split) -> list[Entry]:
@@ -84,8 +84,8 @@ def fit_frame_verdict(run: Run, emotion: EmotionModel) -> Verdict:
     rows, distressed = [], []
     for entry in _entries(run, "validation"):
         for each in run.dataset.observations(entry, emotion.size_px):
-            if isinstance(each.seen, AlignedFace):
-                rows.append(emotion(each.seen.crop[None])[0][0])
+            if isinstance(each.face, AlignedFace):
+                rows.append(emotion(each.face.crop[None])[0][0])
                 distressed.append(entry.level > 0)
     emotions, truth = np.array(rows), np.array(distressed)
     try:
@@ -96,7 +96,7 @@ def fit_frame_verdict(run: Run, emotion: EmotionModel) -> Verdict:
 
 
 def _outputs(
-    run: Run, entries: Sequence[Entry], emotion: EmotionModel, scorer: WindowModels
+    run: Run, entries: Sequence[Entry], emotion: EmotionModel, scorer: ScoringModels
 ) -> MethodOutputs:
     rows = [
         (entry.level / 2, window.stress.score, fuse.probability, [*stg_tcn.probabilities.values()])

@@ -25,7 +25,7 @@ from stresslens_exporters.text.network import INPUT, UNCALIBRATED, write_graph
 from stresslens_exporters.text.training import MINILM, Recipe, TrainingSet, encode, train
 from stresslens_exporters.third_party import packaged_file
 from stresslens_models.folder import TOKENIZER, WORDS, ModelFolder
-from stresslens_models.manifest import Calibration, Card
+from stresslens_models.manifest import Calibration, ModelCard
 from stresslens_models.text import LOGIT, Chunker, TextModel
 
 APACHE_ENCODERS = (MINILM, "bert-base-uncased", "google-bert/bert-base-uncased")
@@ -53,10 +53,10 @@ def build(data: Path, work: Path, out: Path, recipe: Recipe, version: str) -> Mo
         words = _words(english, tokenizer.get_vocab())
         (draft / WORDS).write_text("\n".join(words) + "\n", encoding="utf-8")
 
-        chances = _scores(TextModel(ModelFolder.seal(draft, card)), dreaddit.validation)
+        chances = _scores(TextModel(ModelFolder.write_manifest(draft, card)), dreaddit.validation)
         calibration = _calibrate(chances, dreaddit.validation)
         card = card.model_copy(update={"calibration": calibration})
-        model = TextModel(ModelFolder.seal(draft, card))
+        model = TextModel(ModelFolder.write_manifest(draft, card))
         clear = [example for example in sad.validation if not 0.2 < example.target < 0.8]
         results: dict[str, JsonValue] = {
             "int8_mean_error": round(error, 4),
@@ -72,7 +72,7 @@ def build(data: Path, work: Path, out: Path, recipe: Recipe, version: str) -> Mo
         for file in ("model.onnx", TOKENIZER, WORDS):
             shutil.copy(draft / file, folder)
     (folder / "LICENSE").write_text(_notice(recipe.encoder), encoding="utf-8")
-    return ModelFolder.seal(folder, card.model_copy(update={"results": results}))
+    return ModelFolder.write_manifest(folder, card.model_copy(update={"results": results}))
 
 
 def _words(examples: list[Example], vocabulary: Iterable[str]) -> list[str]:
@@ -92,9 +92,9 @@ def _notice(encoder: str) -> str:
     return f"{notice}, which is under this licence:\n\n{apache}"
 
 
-def _card(corpus: TrainingSet, recipe: Recipe, version: str) -> Card:
+def _card(corpus: TrainingSet, recipe: Recipe, version: str) -> ModelCard:
     terms = "Apache-2.0" if recipe.encoder in APACHE_ENCODERS else "see their source"
-    return Card(
+    return ModelCard(
         name="text",
         version=version,
         description="A BERT-family encoder in int8: the chance that readers would say that the "

@@ -150,9 +150,9 @@ class TextLearner(Learner):
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._chunker = Chunker(self.shipped.graph(TOKENIZER))
+        self._chunker = Chunker(self.shipped.file_path(TOKENIZER))
         self._is_english = EnglishDetector(
-            self.shipped.graph(WORDS).read_text(encoding="utf-8").split()
+            self.shipped.file_path(WORDS).read_text(encoding="utf-8").split()
         )
 
     def accepts(self, entry: Entry) -> bool:
@@ -167,7 +167,7 @@ class TextLearner(Learner):
             raise DataError("A text model needs its encoder's weights. Use --start scratch.")
         network = TextNet(MINILM).eval()
         if self.from_shipped:
-            graph = self.shipped.graph("model.onnx")
+            graph = self.shipped.file_path("model.onnx")
             network.load_state_dict(read_weights(graph), strict=False)
             check_mean_error(network, [text for (text,) in examples], graph, self.max_mean_error)
         return network

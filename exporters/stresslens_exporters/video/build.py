@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pydantic import JsonValue
 
 from stresslens.faces.extractor import Observation
-from stresslens.models import WindowModels
+from stresslens.models import ScoringModels
 from stresslens.scoring.verdict import WEIGHTING, Verdict
 from stresslens_exporters import verdict as fitting
 from stresslens_exporters.calm_faces import CalmFace, read_calm_faces
@@ -29,7 +29,7 @@ from stresslens_exporters.video.synthesis import ClipSynthesiser, SyntheticClips
 from stresslens_models.emotion import EmotionModel
 from stresslens_models.folder import ModelFolder
 from stresslens_models.fuse import FuseModel
-from stresslens_models.manifest import Card
+from stresslens_models.manifest import ModelCard
 from stresslens_models.stg_tcn import StgTcnModel
 
 HELD_OUT_RECORDINGS = 4000
@@ -72,7 +72,7 @@ class VideoTrainer:
         write_stg_tcn(tuned_stg_tcn, embeddings.float(), points, work / "stg_tcn")
         facts = version, len(self._labelled[0]), len({face.photo.person for face in calm})
         return [
-            ModelFolder.seal(work / name, cards.method_card(name, *facts))
+            ModelFolder.write_manifest(work / name, cards.method_card(name, *facts))
             for name in ("fuse", "stg_tcn")
         ]
 
@@ -116,8 +116,10 @@ def build(
             "london_set": _by_trait(calm, [asdict(m)[name]["label"] for _, m in on_calm]),
         }
         shutil.copytree(folder.path, out / name, dirs_exist_ok=True)
-        fields = folder.manifest.model_dump(include=set(Card.model_fields)) | {"results": results}
-        sealed.append(ModelFolder.seal(out / name, Card(**fields), [source]))
+        fields = folder.manifest.model_dump(include=set(ModelCard.model_fields)) | {
+            "results": results
+        }
+        sealed.append(ModelFolder.write_manifest(out / name, ModelCard(**fields), [source]))
 
     on_photos = verdict.of_windows(MethodOutputs.of([photos(*test_clips)], scorer).scores)
     results = {
@@ -130,7 +132,7 @@ def build(
     card = cards.verdict_card(version, len(validation), len(calm))
     weighted = [each for each in sealed if each.manifest.name in verdict.combination.weights]
     card = card.model_copy(update={"results": results, **verdict.card_fields})
-    return [*sealed, ModelFolder.seal(out / card.name, card, [emotion, *weighted])]
+    return [*sealed, ModelFolder.write_manifest(out / card.name, card, [emotion, *weighted])]
 
 
 def _labelled_clips(synthesiser: ClipSynthesiser, faces: Faces) -> LabelledClips:
@@ -138,8 +140,8 @@ def _labelled_clips(synthesiser: ClipSynthesiser, faces: Faces) -> LabelledClips
     return synthetic, fitting.showing(DISTRESS, faces)[synthetic.source]
 
 
-def _scorer(folders: list[ModelFolder], verdict: Verdict) -> WindowModels:
-    return WindowModels(FuseModel(folders[0]), StgTcnModel(folders[1]), verdict)
+def _scorer(folders: list[ModelFolder], verdict: Verdict) -> ScoringModels:
+    return ScoringModels(FuseModel(folders[0]), StgTcnModel(folders[1]), verdict)
 
 
 def _cross_validated(

@@ -3,7 +3,7 @@
 from stresslens_exporters.fuse import network as fuse
 from stresslens_exporters.own.plan import SHIPPED_STRIDE
 from stresslens_exporters.stg_tcn import network as stg_tcn
-from stresslens_models.manifest import Card
+from stresslens_models.manifest import ModelCard
 
 PROXY = (
     "These weights have never seen real stress. They learned a proxy: how much of a recording "
@@ -25,20 +25,20 @@ METHOD_FIELDS = {
 }
 
 
-def method_card(name: str, version: str, faces: int, people: int) -> Card:
+def method_card(name: str, version: str, faces: int, people: int) -> ModelCard:
     data = (
         f"Recordings of 2 to 120 s, cut together from {faces:,} FERPlus training faces (Barsoum et "
         f"al. 2016; images from FER2013, Goodfellow et al. 2013) and from photos of {people} calm "
         "people (Face Research Lab London Set, DeBruine and Jones 2017), with made-up motion, "
         "light and colour. No real video."
     )
-    return Card(
+    return ModelCard(
         name=name, version=version, training_data=data, licence=LICENCE, **METHOD_FIELDS[name]
     )
 
 
-def verdict_card(version: str, faces: int, photos: int) -> Card:
-    return Card(
+def verdict_card(version: str, faces: int, photos: int) -> ModelCard:
+    return ModelCard(
         name="verdict",
         version=version,
         description="The headline score. For a frame, `calibration` gives the chance that people "

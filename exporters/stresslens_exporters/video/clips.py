@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from stresslens.faces.extractor import Observation
-from stresslens.faces.roster import Roster
+from stresslens.faces.screen_time import ScreenTime
 from stresslens.media.recording import Recording
-from stresslens.models import Models, ModelSet, WindowModels
+from stresslens.models import Models, ModelSet, ScoringModels
 from stresslens.schema import Methods, Stress
 from stresslens.scoring.verdict import FUSE, STG_TCN
 from stresslens_exporters.own.entries import DataError
@@ -37,19 +37,21 @@ def require_clips(folder: Path) -> None:
 def read_clips(folder: Path, size_px: int) -> dict[str, list[Observation]]:
     clips, models = {}, Models(ModelSet.find())
     for path in sorted(path for path in folder.rglob("[!.]*") if path.is_file()):
-        roster = Roster()
+        screen_time = ScreenTime()
         scenes = list(map(models.face_extractor(size_px), Recording(path, FPS, 600).frames()))
         for scene in scenes:
-            roster.add(scene)
-        roster.finish(scenes[-1].t_s + 1 / FPS)
-        clips[path.relative_to(folder).as_posix()] = [scene.of(roster.main) for scene in scenes]
+            screen_time.add(scene)
+        screen_time.finish(scenes[-1].t_s + 1 / FPS)
+        clips[path.relative_to(folder).as_posix()] = [
+            scene.observation(screen_time.main_person) for scene in scenes
+        ]
     if changing := clips.get(CHANGING):
         clips[CRYING], clips[SMILING] = changing[: 8 * FPS], changing[-6 * FPS :]
     return clips
 
 
 def analysed(
-    observations: Sequence[Observation], emotion: EmotionModel, scorer: WindowModels
+    observations: Sequence[Observation], emotion: EmotionModel, scorer: ScoringModels
 ) -> Result:
     scored = score_observations(observations, observations[-1].t_s + 1 / FPS, emotion, scorer)
     return scored.stress, scored.methods

@@ -11,7 +11,7 @@ from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from stresslens.models import WindowModels
+from stresslens.models import ScoringModels
 from stresslens.scoring.verdict import FUSE, STG_TCN, method_scores
 from stresslens_exporters.video.recordings import (
     FPS,
@@ -38,7 +38,7 @@ class MethodOutputs:
     stg_tcn: Floats  # (n, 3)
 
     @classmethod
-    def of(cls, batches: Sequence[Recordings], scorer: WindowModels) -> Self:
+    def of(cls, batches: Sequence[Recordings], scorer: ScoringModels) -> Self:
         clips = batches[0].clips
         by_frame = scorer.verdict.of_faces(clips.emotions)
         fuse, stg_tcn = [], []
@@ -47,8 +47,10 @@ class MethodOutputs:
             for slots, colours, embeddings, points in zip(batch.slots, *rows, strict=True):
                 fuse.append(scorer.fuse([colours[slot] for slot in slots], [1 / FPS] * len(slots)))
                 model = scorer.stg_tcn
-                vectors, _ = model.step(embeddings.astype(np.float32), points, slots, model.no_past)
-                stg_tcn.append(model.judge(vectors.mean(axis=0)))
+                vectors, _ = model.step(
+                    embeddings.astype(np.float32), points, slots, model.initial_state
+                )
+                stg_tcn.append(model.classify(vectors.mean(axis=0)))
         shares = np.concatenate([batch.share for batch in batches])
         means = np.concatenate([batch.mean(by_frame) for batch in batches])
         return cls(shares, means, np.array(fuse, np.float32), np.array(stg_tcn))
@@ -69,13 +71,13 @@ class EvalSet:
     outputs: MethodOutputs
 
     @classmethod
-    def of(cls, sampler: RecordingSampler, count: int, scorer: WindowModels) -> Self:
+    def of(cls, sampler: RecordingSampler, count: int, scorer: ScoringModels) -> Self:
         rng = np.random.default_rng(0)
         batches = [sampler.sample(BATCH, rng) for _ in range(0, count, BATCH)]
         return cls(batches, MethodOutputs.of(batches, scorer))
 
 
-def measure(scorer: WindowModels, validation: EvalSet, test: EvalSet) -> dict[str, JsonValue]:
+def measure(scorer: ScoringModels, validation: EvalSet, test: EvalSet) -> dict[str, JsonValue]:
     """Return both methods' macro accuracy, beside baselines that are fitted on `validation`."""
     rng = np.random.default_rng(0)
     shuffled = MethodOutputs.of([batch.shuffled(rng) for batch in test.batches], scorer)

@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from stresslens.faces.alignment import Square
+from stresslens.faces.alignment import RotatedSquare
 from stresslens.faces.detection import Detection
 from stresslens.faces.extractor import AlignedFace
-from stresslens.faces.landmarks import fit
+from stresslens.faces.landmarks import fit_landmarks
 from stresslens.files import atomic_write
 from stresslens.media.picture import Picture
 from stresslens.media.recording import Frame
@@ -90,16 +90,16 @@ class ClipSynthesiser:
         scene = _tinted(through_a_webcam(still, rng), rng)
         middle = (CANVAS_PX - ZOOM * len(still)) / 2
         x, y = middle + ZOOM * USUAL_SEARCH.x, middle + ZOOM * USUAL_SEARCH.y
-        square = Square(x, y, ZOOM * USUAL_SEARCH.side)
+        square = RotatedSquare(x, y, ZOOM * USUAL_SEARCH.side)
         faces = []
         # The first fit only centres the next, as when the tracker picks up a face.
         for step in range(FRAMES + 1):
             picture = Picture.of(_posed(scene, rng))
-            landmarks = fit(self._mesh, picture, square)
+            landmarks = fit_landmarks(self._mesh, picture, square)
             square = landmarks.search_square
             if step:
                 face = Detection.of(Frame(0, picture), landmarks)
-                if not landmarks.present or face.fault:
+                if not landmarks.present or face.problem:
                     return None
                 faces.append(AlignedFace.of(face, picture, self._emotion.size_px))
         return SyntheticClips.of(index, faces, self._emotion)

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from stresslens.estimator import Ticker
 from stresslens.faces.extractor import AlignedFace, Observation
 from stresslens.limits import WINDOW_S
-from stresslens.models import WindowModels
+from stresslens.models import ScoringModels
 from stresslens.schema import Methods
 from stresslens.scoring.frames import repeats
 from stresslens.scoring.verdict import Verdict
@@ -72,7 +72,9 @@ def train_stage(
     train(network, optimiser, losses, stage.steps, clip_gradients=True, checkpoint=checkpoint)
 
 
-def score_entry(data: Dataset, entry: Entry, emotion: EmotionModel, scorer: WindowModels) -> Scored:
+def score_entry(
+    data: Dataset, entry: Entry, emotion: EmotionModel, scorer: ScoringModels
+) -> Scored:
     observations = data.observations(entry, emotion.size_px)
     return score_observations(observations, data.end_s(entry), emotion, scorer)
 
@@ -100,8 +102,8 @@ class VideoLearner(Learner):
         for _, window in groupby(observations, lambda each: (each.t_s - entry.start_s) // WINDOW_S):
             clock, faces, ticks = Ticker(fps), [], []
             for each in window:
-                if isinstance(each.seen, AlignedFace) and (count := clock.ticks(each.t_s)):
-                    faces.append(each.seen)
+                if isinstance(each.face, AlignedFace) and (count := clock.ticks(each.t_s)):
+                    faces.append(each.face)
                     ticks.append(count)
             if faces:
                 yield faces, ticks
@@ -116,5 +118,5 @@ class VideoLearner(Learner):
             for name in ("fuse", "stg_tcn")
         )
         verdict, data = Verdict.of(ModelFolder.find("verdict")), self.run.dataset
-        scorer = WindowModels(FuseModel(fuse), StgTcnModel(stg_tcn), verdict)
+        scorer = ScoringModels(FuseModel(fuse), StgTcnModel(stg_tcn), verdict)
         return lambda e: self.probabilities(score_entry(data, e, self.emotion, scorer).methods)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from stresslens.media.stream_frames import MAX_PIXELS
+from stresslens.media.photo import MAX_FRAME_PIXELS
 from stresslens.options import MAX_TIME_S, Calibration, SelfReport
 from stresslens.scoring.person import MAX_STREAM_WINDOWS
 from stresslens.stream import MAX_TIMELINE
@@ -13,7 +13,7 @@ MAX_FRAME_BYTES = 4_000_000
 MAX_MESSAGE_CHARACTERS = 400_000
 LIMITS = {
     "max_frame_bytes": MAX_FRAME_BYTES,
-    "max_pixels": MAX_PIXELS,
+    "max_pixels": MAX_FRAME_PIXELS,
     "max_timeline": MAX_TIMELINE,
     "max_windows": MAX_STREAM_WINDOWS,
 }

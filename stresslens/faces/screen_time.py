@@ -22,7 +22,7 @@ GRACE_S = 1.0
 
 
 @dataclass
-class Presence:
+class PersonStats:
     """One person's time in view. Their prominence is their face's size summed over that time."""
 
     first_box: Box
@@ -36,9 +36,9 @@ class Presence:
     liveness: Liveness = field(default_factory=Liveness)
 
 
-class Roster:
+class ScreenTime:
     def __init__(self, max_held_s: float = math.inf) -> None:
-        self.people: dict[int, Presence] = {}
+        self.people: dict[int, PersonStats] = {}
         self._max_held_s = max_held_s
         self._frames = 0
         self._last_s = 0.0
@@ -50,12 +50,12 @@ class Roster:
         forgotten = self._forget([each for each in self._in_view if each not in frame.people])
         self._in_view, self._frames = tuple(frame.people), self._frames + 1
         for person, face in frame.people.items():
-            if not (presence := self.people.get(person)):
-                presence = self.people[person] = Presence(face.box, frame.t_s, frame.t_s)
-            presence.recent_prominence *= math.exp((presence.last_s - frame.t_s) / DECAY_S)
-            presence.last_s, presence.size_px = frame.t_s, math.sqrt(face.box[2] * face.box[3])
-            presence.frames += 1
-            presence.liveness.add(frame.t_s, face)
+            if not (stats := self.people.get(person)):
+                stats = self.people[person] = PersonStats(face.box, frame.t_s, frame.t_s)
+            stats.recent_prominence *= math.exp((stats.last_s - frame.t_s) / DECAY_S)
+            stats.last_s, stats.size_px = frame.t_s, math.sqrt(face.box[2] * face.box[3])
+            stats.frames += 1
+            stats.liveness.add(frame.t_s, face)
         return forgotten
 
     def finish(self, end_s: float) -> list[int]:
@@ -65,19 +65,19 @@ class Roster:
         return self._forget(list(self._in_view)) if self._frames > 1 else []
 
     @property
-    def main(self) -> int:
+    def main_person(self) -> int:
         """The most prominent person, or 0 if there is nobody. A live face beats a still one."""
         people = {person: self.people[person].prominence for person in self._candidates()}
         most = max(people.values(), default=0)
         return next((person for person in people if MARGIN * people[person] >= most), 0)
 
-    def main_now(self, previous: int | None) -> int | None:
+    def current_main_person(self, previous: int | None) -> int | None:
         """Choose whom a live view shows now. `previous` is whom it showed at the previous frame."""
         candidates = self._candidates()
         in_view = {each: self.people[each] for each in candidates if each in self._in_view}
         best = max(in_view, key=lambda each: in_view[each].recent_prominence, default=None)
         if previous is None or previous not in candidates:
-            return self.main if best is None and candidates else best
+            return self.main_person if best is None and candidates else best
         if best is None:
             return previous
         current, rival = self.people[previous], in_view[best]
@@ -98,11 +98,11 @@ class Roster:
         rivals = set(self._candidates()).intersection(self._in_view)
         largest_px = max((self.people[person].size_px for person in rivals), default=0)
         for person in self._in_view:
-            presence = self.people[person]
-            share = presence.size_px / max(largest_px, presence.size_px, 1)
-            presence.seen_s += held_s
-            presence.prominence += held_s * presence.size_px * share**BYSTANDER_POWER
-            presence.recent_prominence += held_s * presence.size_px
+            stats = self.people[person]
+            share = stats.size_px / max(largest_px, stats.size_px, 1)
+            stats.seen_s += held_s
+            stats.prominence += held_s * stats.size_px * share**BYSTANDER_POWER
+            stats.recent_prominence += held_s * stats.size_px
 
     def _forget(self, gone: list[int]) -> list[int]:
         people = self.people
