@@ -177,7 +177,7 @@ def write_graphs(network: StgTcn, embeddings: Tensor, points: Tensor, folder: Pa
 
 
 def shipped_network() -> StgTcn:
-    steps, window = map(ModelFolder.find("stg_tcn").graph, ("steps.onnx", "window.onnx"))
+    steps, window = map(ModelFolder.find("stg_tcn").file_path, ("steps.onnx", "window.onnx"))
     weights = read_weights(steps)
     network = StgTcn(width := weights["shrink.1.weight"].shape[1])
     network.load_state_dict(weights, strict=False)
