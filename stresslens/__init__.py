@@ -14,7 +14,8 @@ from stresslens.errors import StressLensError
 if TYPE_CHECKING:
     from stresslens.analyzer import Analyzer, analyze
     from stresslens.client import Client
-    from stresslens.schema import Analysis, Score
+    from stresslens.options import Profile
+    from stresslens.schema import Analysis, Score, WindowResult
     from stresslens.stream import Reading, Stream
 
     __version__: str
@@ -23,10 +24,12 @@ __all__ = [
     "Analysis",
     "Analyzer",
     "Client",
+    "Profile",
     "Reading",
     "Score",
     "Stream",
     "StressLensError",
+    "WindowResult",
     "analyze",
 ]
 # Each is imported on first use, so that the command's `--help` and a Client load no model runtime.
@@ -34,9 +37,11 @@ _MODULES = {
     "Analysis": "schema",
     "Analyzer": "analyzer",
     "Client": "client",
+    "Profile": "options",
     "Reading": "stream",
     "Score": "schema",
     "Stream": "stream",
+    "WindowResult": "schema",
     "analyze": "analyzer",
 }
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import TypeAdapter
 
-from stresslens.errors import StressLensError
+from stresslens.errors import BadField, StressLensError
 from stresslens.inputs import Progress, Video, VideoFields, open_video, progress_bar
 from stresslens.options import BehaviourLike, Fields, given_self_report
 from stresslens.schema import Analysis, Score
@@ -20,6 +20,8 @@ class Client:
     """Gives the same results as an `Analyzer`, and loads no model. Threads may share it."""
 
     def __init__(self, url: str = "http://localhost:8000", key: str | None = None) -> None:
+        if not url.lower().startswith(("http://", "https://")):
+            raise BadField("The server's address must start with http:// or https://.")
         self._http = httpx.Client(
             base_url=url,
             headers={b"Authorization": f"Bearer {key.strip()}".encode()} if key else None,
@@ -31,9 +33,24 @@ class Client:
     def __repr__(self) -> str:
         return f"<Client of {self._http.base_url.copy_with(userinfo=b'')}>"
 
-    def analyze(self, video: Video, **fields: Unpack[VideoFields]) -> Analysis:
-        """Upload a video or a photo, and wait for its Analysis. The server keeps nothing of it."""
-        return Analysis.from_json(self._upload("/v1/analyze", video, fields).content)
+    def analyze(
+        self,
+        video: Video,
+        *,
+        progress: bool | Progress | None = None,
+        **fields: Unpack[VideoFields],
+    ) -> Analysis:
+        """Upload a video or a photo, and wait for its Analysis. The server keeps nothing of it.
+
+        Only a job reports its progress, so with `progress` this makes one and then deletes it.
+        """
+        if not progress:
+            return Analysis.from_json(self._upload("/v1/analyze", video, fields).content)
+        job_id = self.submit(video, **fields)
+        try:
+            return self.result(job_id, progress=progress)
+        finally:
+            self.delete(job_id)
 
     def score(self, text: str | None = None, behaviour: BehaviourLike = None) -> Score:
         """Score text, daily behaviour or both, with no video."""
@@ -72,6 +89,8 @@ class Client:
                 f"The server cannot be reached: {error}", "unavailable"
             ) from error
         content_type = response.headers.get("content-type", "")
+        if response.status_code == 401:
+            raise StressLensError("The server needs a valid key: Client(url, key).", "unauthorized")
         if content_type == "application/problem+json":
             raise StressLensError(response.json()["detail"], response.json()["code"])
         if response.status_code != 204 and not (response.is_success and "json" in content_type):

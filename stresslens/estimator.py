@@ -52,14 +52,17 @@ class Series(Generic[Value]):
 
 
 class Estimator(ABC, Generic[Value, Sums]):
-    """Turns frames into values, a window's values into sums, and sums into a result."""
+    """Turns frames into values, a window's values into sums, and sums into a result.
+
+    Each person has an instance for `read`, which may keep state. The other steps get new ones.
+    """
 
     def __init__(self, models: "ScoringModels") -> None:
         self.models = models
 
     @abstractmethod
     def read(self, frames: Sequence[FaceFrame]) -> Sequence[Value]:
-        """Return a small value for each of one person's next frames. Only this may keep state."""
+        """Return a small value for each of one person's next frames."""
 
     @abstractmethod
     def measure(self, series: Series[Value]) -> Sums:

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, Literal, TypedDict
+from typing import IO, Literal, TypedDict
 
 from tqdm import tqdm
 
 from stresslens.errors import BadField
-from stresslens.options import BehaviourLike, Profile
-from stresslens.schema import Baseline
+from stresslens.options import BehaviourLike
+from stresslens.schema import ProfileLike
 
 Video = str | os.PathLike[str] | bytes | IO[bytes]
 # This is called with the work that is done so far, and roughly how much there is.
@@ -27,7 +27,7 @@ class VideoFields(TypedDict, total=False):
 
     fps: float
     face: int | Literal["all"] | None
-    baseline: str | tuple[float, float] | Baseline | Profile | dict[str, Any] | None
+    baseline: tuple[float, float] | ProfileLike | None
     track: int | None
     text: str | None
     behaviour: BehaviourLike
@@ -42,16 +42,19 @@ def open_video(video: Video) -> Iterator[tuple[str, IO[bytes]]]:
         try:
             file = (path := Path(video).expanduser()).open("rb")
         except OSError as error:
-            raise BadField(f"{os.fspath(video)}: {error.strerror}.") from error
+            hint = "Give the path of one video or photo on this machine."
+            raise BadField(f"{os.fspath(video)}: {error.strerror}. {hint}") from error
         with file:
             yield _printable(path.name), file
-    elif hasattr(video, "read") and isinstance(video.read(0), bytes):
+    elif hasattr(video, "read") and not video.closed and isinstance(video.read(0), bytes):
         if video.seekable():
             video.seek(0)
         name = getattr(video, "name", None)
         yield _printable(Path(name).name) if isinstance(name, str) else "upload", video
     else:
-        raise BadField("The video must be a path, bytes, or a file that was opened with 'rb'.")
+        raise BadField(
+            "The video must be a path, bytes, or a file that is open for reading, with 'rb'."
+        )
 
 
 def _printable(name: str) -> str:

@@ -10,8 +10,8 @@ HIGH_FROM = 0.7
 HIGHEST_SCORE: dict[Reach, float] = {"moderate": HIGH_FROM - 10**-DIGITS, "high": 1.0}
 
 
-def as_sign(score: float | None, reach: Reach) -> Sign | None:
-    """A model's score, capped at the highest label that the model can reach."""
+def capped_sign(score: float | None, reach: Reach) -> Sign | None:
+    """Make a sign of stress from a model's score, capped at the highest label it may give."""
     if score is None or reach == "none":
         return None
     capped = round(min(score, HIGHEST_SCORE[reach]), DIGITS)
@@ -19,7 +19,7 @@ def as_sign(score: float | None, reach: Reach) -> Sign | None:
 
 
 def strongest(signs: Signs) -> tuple[SignName, Sign] | None:
-    """The sign with the highest score. Of equal ones, the first in `Signs` is named."""
+    """Return the sign with the highest score, or of equal ones the first in `Signs`."""
     present = [(name, sign) for name in get_args(SignName) if (sign := getattr(signs, name))]
     return max(present, key=lambda named: named[1].score, default=None)
 

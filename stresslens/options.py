@@ -95,6 +95,9 @@ class Profile(BaseModel):
     blinks_per_min: Rate | None = None
     head_motion_deg_s: Rate | None = None
 
+    def to_json(self) -> str:
+        return self.model_dump_json()
+
 
 class TimeRange(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")

@@ -132,7 +132,7 @@ class HeadPose:
 
 @dataclass(frozen=True, slots=True)
 class Face:
-    """`box` is left, top, width and height, in displayed pixels. It counts by its `quality`."""
+    """`box` is left, top, width and height, in displayed pixels. `quality` is its weight."""
 
     box: Box
     emotions: dict[str, float]
@@ -204,6 +204,9 @@ class Baseline:
     heart_rate_change_bpm: float | None
     blinks_change_per_min: float | None
     head_motion_change_deg_s: float | None
+
+
+ProfileLike = Baseline | Profile | dict[str, Any] | str
 
 
 @dataclass(frozen=True, slots=True)
@@ -332,7 +335,7 @@ class Analysis:
     def __repr__(self) -> str:
         stress, video = self.stress, self.video
         outcome = stress.reason if stress.score is None else f"score {stress.score}"
-        size = f"{video.duration_s:g} s, {video.frames_analysed} frames"
+        size = f"{video.duration_s:g} s, frames: {video.frames_analysed}"
         return f"<Analysis of {self.source!r}: {stress.label} ({outcome}), {size}>"
 
     @staticmethod

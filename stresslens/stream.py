@@ -4,12 +4,11 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import NDArray
 
 from stresslens.errors import BadField, BadFrame
 from stresslens.faces.extractor import FrameFaces
-from stresslens.labels import as_sign
+from stresslens.labels import capped_sign
 from stresslens.media.photo import FrameDecoder
 from stresslens.media.picture import Size
 from stresslens.media.recording import Frame, VideoInfo
@@ -31,6 +30,7 @@ from stresslens.schema import (
     Face,
     Label,
     NoFaceReason,
+    ProfileLike,
     TimelineEntry,
     WindowResult,
 )
@@ -110,7 +110,7 @@ class Stream:
     def __exit__(self, *error: object) -> None:
         """A stream holds nothing but memory, so its result can still be read afterwards."""
 
-    def push(self, image: NDArray[np.uint8] | bytes, t_s: float) -> Reading:
+    def push(self, image: NDArray[Any] | bytes, t_s: float) -> Reading:
         """Analyse RGB pixels (height, width, 3), or the bytes of a JPEG, PNG or WebP file.
 
         `t_s` is in seconds and must not go back. A frame that raises is left out.
@@ -118,17 +118,17 @@ class Stream:
         if self._info:
             raise BadFrame("The stream has ended, as its result has been read.")
         if not self._last_s <= round(t_s := float(t_s), 3) <= MAX_TIME_S:
-            raise BadField(f"'t_s' must be in seconds, and not before {self._last_s:.3f}.")
+            raise BadField(
+                f"'t_s' must be in seconds, from {self._last_s:.3f} to {MAX_TIME_S:.0e}."
+            )
         frame, people = Frame(t_s, self._decoder.decode(image)), self._people
         if self._calibration_s:
             self._calibration_end_s = round(t_s + self._calibration_s, 3)
             people.set_baseline(TimeRange(start_s=round(t_s, 3), end_s=self._calibration_end_s))
             self._calibration_s = None
         entries = people.add([faces := self._extractor(frame)])
-        followed = people.followed
-        self.person = (
-            people.screen_time.current_main_person(self.person) if followed is None else followed
-        )
+        if people.followed is None:
+            self.person = people.screen_time.current_main_person(self.person)
         before_s, self._last_s, self._size = self._last_s, round(t_s, 3), frame.picture.size
         if people.timeline.frames_added == 1:
             self._first_s = before_s = self._last_s
@@ -137,10 +137,11 @@ class Stream:
         self.window_due = len(steps) > 1
         return self._reading(faces, entries)
 
-    def window(self) -> WindowResult:
-        """Score the last two minutes. They move on every 5 s, when `window_due` is true."""
+    def window(self) -> WindowResult | None:
+        """Score the last two minutes, or return None in the first 5 s. They advance every 5 s."""
         scorer = self._people.scorer_of(self.person)
-        window = scorer.latest_window(self._last_s)
+        if (window := scorer.latest_window(self._last_s)).start_s == window.end_s:
+            return None
         change = scorer.stress_change(window.stress)
         return replace(self._self_report_scores().with_window(window), stress_change=change)
 
@@ -159,22 +160,21 @@ class Stream:
 
     def follow(self, person: int | None) -> None:
         """Give this person's readings and result from now on, or with None the main person's."""
-        self._people.follow(person)
-        self.person = person
+        if (checked := validated(AnalysisOptions, {"face": person}).face) == "all":
+            raise BadField("A stream follows one person. Give their id, or None for the main one.")
+        self._people.follow(checked)
+        self.person = checked
 
-    def calibrate(
-        self, seconds: float = 15, profile: Profile | dict[str, Any] | None = None
-    ) -> None:
+    def calibrate(self, seconds: float = 15, profile: ProfileLike | None = None) -> None:
         """Take the next `seconds` as the baseline, or else an earlier profile."""
-        wanted = validated(Calibration, {"seconds": seconds, "profile": profile})
+        earlier = validated(AnalysisOptions, {"baseline": profile}).baseline
+        wanted = validated(Calibration, {"seconds": seconds, "profile": earlier})
         self._calibration_s = None if wanted.profile else wanted.seconds
         if wanted.profile:
             self._calibration_end_s = -math.inf
             # It belongs to the person who is being read, unless that is a still picture.
-            seen = self._people.screen_time.people.get(
-                NOBODY if self.person is None else self.person
-            )
-            still = seen and seen.liveness.still
+            stats = self._people.screen_time.people
+            still = self.person in stats and stats[self.person].liveness.still
             self._people.set_baseline(wanted.profile, None if still else self.person)
 
     @property
@@ -206,7 +206,7 @@ class Stream:
         entry, profile = entries[person], self._people.scorer_of(self.person).comparable_profile
         stress = change = None
         label: Label = "unknown"
-        if sign := as_sign(smoothed.get(person), self._models.scoring.verdict.reach):
+        if sign := capped_sign(smoothed.get(person), self._models.scoring.verdict.reach):
             stress, label = sign.score, sign.label
             change = round(stress - profile.frame_stress, DIGITS) if profile else None
         return Reading(

@@ -47,6 +47,7 @@ def test_python_rest_a_client_and_a_job_agree(analyzer, server, client):
     with pytest.raises(StressLensError) as raised:
         client.result(job)
     assert raised.value.code == "not_found"
+    assert client.analyze(CARPHONE, behaviour=DAY, progress=True, **FIELDS) == result
     assert client.score(FIELDS["text"], DAY) == analyzer.score(FIELDS["text"], DAY)
 
 
@@ -60,7 +61,7 @@ def test_a_path_bytes_and_a_file_that_was_already_read_agree(either, clip):
 
 def test_a_baseline_is_a_range_or_an_earlier_result_in_any_form(either, clip):
     rest = either.analyze(CARPHONE, baseline=(0, 3)).baseline
-    forms = rest, rest.profile, rest.profile.model_dump(), rest.profile.model_dump_json()
+    forms = rest, rest.profile, rest.profile.model_dump(), rest.profile.to_json()
     assert {either.analyze(clip, baseline=each).baseline.profile for each in forms} == {
         rest.profile
     }
@@ -113,11 +114,18 @@ def test_a_result_prints_briefly_and_gives_the_frame_table(clip):
     result = stresslens.analyze(clip, progress=lambda *seconds: shown.append(seconds))
     assert (
         repr(result)
-        == f"<Analysis of 'clip.mp4': low (score {result.stress.score}), 1 s, 10 frames>"
+        == f"<Analysis of 'clip.mp4': low (score {result.stress.score}), 1 s, frames: 10>"
     )
     assert str(result).startswith("clip.mp4\n  stress    low")
     assert [row["t_s"] for row in result.frames()] == [round(done_s, 3) for done_s, _ in shown]
     assert [row["stress"] for row in result.frames()] == [each.stress for each in result.timeline]
+
+
+def test_a_stream_takes_an_earlier_baseline_in_any_form(analyzer):
+    rest = analyzer.analyze(CARPHONE, baseline="0-3").baseline
+    for form in (rest, rest.profile, rest.profile.to_json()):
+        (stream := analyzer.stream()).calibrate(profile=form)
+        assert stream.push(astronaut(), 0).stress_change is not None
 
 
 def test_threads_share_an_analyzer(analyzer, clip):
@@ -151,8 +159,11 @@ def test_a_stream_of_arrays_gives_what_the_websocket_does(analyzer, server):
 
 def test_a_stream_refuses_bad_frames_and_goes_on(analyzer):
     stream = analyzer.stream()
-    assert stream.window().stress.label == "unknown"
     stream.push(astronaut(), 1)
+    assert stream.window() is None
+    for person in ("all", -1, "first"):
+        with pytest.raises(StressLensError):
+            stream.follow(person)
     for image, t_s in [
         (astronaut() / 255, 2),
         (astronaut()[..., 0], 2),

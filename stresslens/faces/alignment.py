@@ -81,8 +81,8 @@ class RotatedSquare:
         """The square's angle, rounded to the nearest right angle."""
         return round(2 * self.angle_rad / math.pi) * math.pi / 2
 
-    def apart(self, other: "RotatedSquare") -> float:
-        """Return the distance between the two centres, in sides of the larger square."""
+    def relative_distance(self, other: "RotatedSquare") -> float:
+        """Return the distance between the two centres, in widths of the larger square."""
         return math.hypot(self.x - other.x, self.y - other.y) / max(self.side, other.side)
 
 
@@ -144,7 +144,7 @@ def aligned_head(picture: Picture, square: RotatedSquare, margin: float = 1) -> 
 
 
 def aligned_points(mesh: Floats, square: RotatedSquare) -> Floats:
-    """Return STG-TCN's nodes: the landmarks (68, 2) from the square's centre, in its sides."""
+    """Return the landmarks (68, 2), measured from the square's centre and in its widths."""
     offsets = points_68(mesh) - np.array([square.x, square.y], np.float32)
     return np.asarray(offsets @ square.to_picture(1)[:2, :2] / square.side**2, np.float32)
 

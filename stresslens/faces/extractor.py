@@ -23,8 +23,8 @@ FREE_SHARE = 0.2
 class AlignedFace:
     box: Box
     crop: Pixels  # grey, at the emotion model's size
-    colour: Pixels
-    points: Floats
+    colour: Pixels  # RGB, 48 pixels across
+    points: Floats  # the 68 iBUG landmarks (68, 2), upright, from the crop's centre, in crop widths
     pose: Pose = (0, 0, 0)
     quality: float = 1.0  # the face's weight in a score, above 0 and up to 1
 
@@ -75,7 +75,7 @@ class FaceExtractor:
         picture = frame.picture
         faces = self.tracker.update(frame)
         people = {person: self._aligned(faces[person], picture) for person in sorted(faces)}
-        if people:
+        if people:  # The reason is that of anyone who is not in this frame.
             return FrameFaces(frame.t_s, people, "other_face")
         if unidentified := self.tracker.unidentified:
             reason = unidentified[0].face.problem or unidentified[0].quality_problem or "other_face"

@@ -91,7 +91,7 @@ class IdentityMatcher:
     def full(self) -> bool:
         return len(self._people) == MAX_PEOPLE
 
-    def rightful_track(self, tracks: tuple[Track, Track]) -> Track:
+    def track_to_keep(self, tracks: tuple[Track, Track]) -> Track:
         """Of two tracks that have ended up on one face, return the one whose person it shows."""
         views = [self._view(track.face) for track in tracks]
 
@@ -195,7 +195,7 @@ class IdentityMatcher:
         return any(
             own.similarity(view, CERTAIN) < each.gallery.similarity(view) + OVERLAP_MARGIN
             for each in neighbours
-            if each.square.apart(track.face.square) < OVERLAP
+            if each.square.relative_distance(track.face.square) < OVERLAP
         )
 
 
@@ -206,7 +206,9 @@ def _match(track: Track, view: FaceView, person: _Person) -> tuple[float, float]
     if absent_s >= PLACE_KEPT_S:
         return similarity, 0
     hidden = bool(person.neighbours & track.neighbours) or _on_path(square, person, absent_s)
-    return similarity + HIDDEN_ALLOWANCE * hidden, PLACE_BONUS * (square.apart(person.square) < 1)
+    return similarity + HIDDEN_ALLOWANCE * hidden, PLACE_BONUS * (
+        square.relative_distance(person.square) < 1
+    )
 
 
 def _on_path(square: RotatedSquare, person: _Person, absent_s: float) -> bool:

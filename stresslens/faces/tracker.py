@@ -24,7 +24,7 @@ JUST_LOST_S = 0.5
 SAME_FACE = 0.4
 # A mesh that moved by this share of its search square was fitted off centre, and is fitted again.
 JUMP = 0.1
-# The detector weighs a bounded number of candidates, so after this many faces it is run again.
+# The detector returns a limited number of faces, so it is run again if it has found this many.
 CROWD = 12
 # A video meeting's gallery view shows up to 49 faces.
 MAX_FACES = 64
@@ -72,7 +72,10 @@ class Tracker:
         square = track.face.landmarks.search_square
         landmarks = fit_landmarks(self._mesh, frame.picture, square)
         moved = landmarks.search_square
-        if landmarks.present and max(moved.apart(square), abs(1 - moved.side / square.side)) > JUMP:
+        if (
+            landmarks.present
+            and max(moved.relative_distance(square), abs(1 - moved.side / square.side)) > JUMP
+        ):
             landmarks = fit_landmarks(self._mesh, frame.picture, moved)
         if not landmarks.present:
             return False
@@ -85,9 +88,9 @@ class Tracker:
     def _drop_duplicates(self) -> None:
         """When one person passes behind another, both meshes end up on the face in front."""
         for first, second in combinations(list(self._tracks), 2):
-            same_face = first.face.square.apart(second.face.square) < SAME_FACE
+            same_face = first.face.square.relative_distance(second.face.square) < SAME_FACE
             if same_face and first in self._tracks and second in self._tracks:
-                kept = self._identities.rightful_track((first, second))
+                kept = self._identities.track_to_keep((first, second))
                 self._tracks.remove(second if kept is first else first)
 
     def _search_due(self, t_s: float) -> bool:
@@ -144,7 +147,9 @@ class Tracker:
                 return 0
 
     def _add_face(self, face: Detection) -> None:
-        if all(face.square.apart(other.square) > SAME_FACE for other in self._in_view()):
+        if all(
+            face.square.relative_distance(other.square) > SAME_FACE for other in self._in_view()
+        ):
             if face.problem:
                 self._unusable.append(face)
             else:

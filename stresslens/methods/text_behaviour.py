@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from stresslens.labels import as_sign, stress_with_label
+from stresslens.labels import capped_sign, stress_with_label
 from stresslens.options import Behaviour, SelfReport
 from stresslens.schema import DIGITS, BehaviourReason, Signs, TextBehaviour, TextReason
 from stresslens_models.behaviour import FIELDS, BehaviourModel
@@ -59,8 +59,8 @@ class TextBehaviourScorer:
         if not (scores := result.scores):
             return Signs()
         return Signs(
-            words=as_sign(scores.text, self._text_reach),
-            behaviour=as_sign(scores.behaviour, self._behaviour_reach),
+            words=capped_sign(scores.text, self._text_reach),
+            behaviour=capped_sign(scores.behaviour, self._behaviour_reach),
         )
 
     def _of_text(self, text: str | None) -> tuple[float | None, TextReason | None]:

@@ -81,7 +81,7 @@ def _details(analysis: Analysis) -> dict[str, str]:
             f"{each.start_s:.1f} to {each.end_s:.1f} s, peak {each.peak:.2f}, {each.emotions[0]}"
             for each in highest
         ),
-        "baseline": "" if change is None else f"{change:+.2f} from this person's rest",
+        "baseline": "" if change is None else f"{change:+z.2f} from this person's rest",
     }
     for person in analysis.people if len(analysis.people) > 1 else ():
         result = f": {_stress(person.stress)}" if person.stress else ""

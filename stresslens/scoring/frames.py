@@ -28,8 +28,7 @@ ESTIMATORS: dict[str, type[Estimator[Any, Any]]] = {
     "blinks": BlinkEstimator,
     "head_pose": HeadPoseEstimator,
 }
-# A face that stays on screen is shown to the models again at this interval, until STG-TCN has
-# nothing else in its memory.
+# A frozen frame is scored again each second, until after 30 s STG-TCN remembers nothing else.
 REPEAT_EVERY_S = 1.0
 SETTLED_S = 30
 

@@ -11,7 +11,7 @@ from stresslens.options import AnalysisOptions, Profile, TimeRange
 from stresslens.schema import TimelineEntry
 from stresslens.scoring.person import PersonScorer
 
-# Under this key, a frame holds the entry of whoever is not in it.
+# In each frame, the entry under this key is used for anyone who is absent from it.
 NOBODY = -1
 
 
@@ -134,7 +134,7 @@ class Timeline:
         self._last = entries
 
     def forget(self, person: int) -> None:
-        """Take out a person who was in the last frame alone."""
+        """Take out a person who was seen only in the last frame."""
         self._last.pop(person, None)
 
     def of(self, person: int) -> list[TimelineEntry]:

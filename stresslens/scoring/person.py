@@ -19,9 +19,9 @@ MIN_BASELINE_S = 2.0
 ABSENCE_STEP_S = 1.0
 # A frame that follows sooner, at over 130 fps, takes the last one's place. That bounds a window.
 MIN_FRAME_GAP_S = 0.0075
-# A stream's window moves on in steps of this length, and so many whole windows are kept: a day's.
+# A stream's sliding window advances in steps of this length.
 WINDOW_STEP_S = 5.0
-MAX_STREAM_WINDOWS = 720
+MAX_STREAM_WINDOWS = 720  # A stream's result keeps 24 hours of windows.
 # A client's clock may leap by years, so a stream's frame counts for no longer than this.
 MAX_STREAM_HELD_S = 600
 
@@ -43,7 +43,7 @@ class PersonScorer:
         self.profile: Profile | None = None
 
     def copy(self) -> "PersonScorer":
-        """Copy someone who has never been in view, as the past of a person who appears now."""
+        """Copy a scorer that has seen no face, to start a new person who was absent until now."""
         other = copy(self)
         other._frame_scorer = FrameScorer(self._emotion, self._models)
         other._baseline = self._baseline and (self._baseline[0], self._baseline[1].copy())
@@ -53,7 +53,7 @@ class PersonScorer:
     @property
     def comparable_profile(self) -> Profile | None:
         """The profile, if it was scored on the scale that is in use."""
-        same = self.profile and self.profile.scale == self._models.verdict.scale
+        same = self.profile and self.profile.scale == self._models.verdict.fingerprint
         return self.profile if same else None
 
     def set_baseline(self, baseline: TimeRange | Profile | None) -> None:
@@ -63,7 +63,7 @@ class PersonScorer:
             self._baseline, self.profile = None, baseline
 
     def add(self, observations: list[Observation]) -> dict[int, TimelineEntry]:
-        """Return their timeline entries by index. An absence that merely goes on has none."""
+        """Score the observations, and return entries by index. Repeated absences are skipped."""
         # The repeats of a held frame are scored as frames are, but have no index.
         queue: list[tuple[int | None, Observation]] = []
         for index, each in enumerate(observations):
@@ -155,7 +155,7 @@ class PersonScorer:
         if stress.score is not None and round(totals.scored.weight_s, 3) >= MIN_BASELINE_S:
             self.profile = Profile(
                 format_version=1,
-                scale=self._models.verdict.scale,
+                scale=self._models.verdict.fingerprint,
                 face_s=round(totals.scored.face_s, 3),
                 stress=stress.score,
                 frame_stress=round(totals.seen.frame_stress_s / totals.seen.weight_s, DIGITS),

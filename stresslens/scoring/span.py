@@ -2,6 +2,8 @@
 
 Every span is cut into windows, `Totals.of_window` measures each, and their totals are added. So a
 stretch of time gets the same numbers however it is asked for.
+
+A name such as `stress_s` is a value multiplied by seconds, which adds up over time.
 """
 
 from collections import Counter, deque
@@ -14,7 +16,7 @@ from typing import Any, NamedTuple, Self, TypeVar, get_args
 import numpy as np
 
 from stresslens.estimator import Doubles, Series
-from stresslens.labels import as_sign
+from stresslens.labels import capped_sign
 from stresslens.limits import WINDOW_S
 from stresslens.models import ScoringModels
 from stresslens.schema import (
@@ -143,7 +145,9 @@ class Totals:
         scored, shares = self.scored, {}
         reports = [ESTIMATORS[name](models).report(sums) for name, sums in self.sums.items()]
         stress, methods = Stress("unknown", None, scored.reason), Methods()
-        if scored.face_s and (sign := as_sign(self.stress_s / scored.face_s, models.verdict.reach)):
+        if scored.face_s and (
+            sign := capped_sign(self.stress_s / scored.face_s, models.verdict.reach)
+        ):
             confidence = round(scored.coverage * scored.weight_s / scored.face_s, 2)
             stress = Stress(sign.label, sign.score, None, confidence, "face")
             methods = _merged(methods, reports)

@@ -19,7 +19,7 @@ from stresslens_models.manifest import Calibration, Reach
 METHODS = WEIGHTING, FUSE, STG_TCN = ("emotion_weighting", "fuse", "stg_tcn")
 WEIGHTING_ALONE = Calibration(bias=0, weights={WEIGHTING: 1})
 # No method is believed past this, so that none can outvote the others by being very sure.
-MOST_SURE = 0.999
+MAX_PROBABILITY = 0.999
 
 
 def stress_state(emotions: Floats) -> Floats:
@@ -27,7 +27,7 @@ def stress_state(emotions: Floats) -> Floats:
 
 
 def log_odds(probabilities: ArrayLike) -> Floats:
-    clipped = np.clip(probabilities, 1 - MOST_SURE, MOST_SURE)
+    clipped = np.clip(probabilities, 1 - MAX_PROBABILITY, MAX_PROBABILITY)
     return np.asarray(np.log(clipped / (1 - clipped)), np.float32)
 
 
@@ -58,8 +58,8 @@ class Verdict:
         return cls(manifest.thresholds, calibration, combination, fitted_on, reach)
 
     @cached_property
-    def scale(self) -> str:
-        """A fingerprint that changes whenever the same face could get another score."""
+    def fingerprint(self) -> str:
+        """A profile's `scale`. It changes whenever the same face could get another score."""
         curves = [each.model_dump() for each in (self.calibration, self.combination)]
         # An uncapped verdict adds nothing, so that the profiles which users hold stay comparable.
         cap = [] if self.reach == "high" else [self.reach]
@@ -86,7 +86,7 @@ class Verdict:
 
 def _rises(curve: Calibration, methods: tuple[str, ...]) -> bool:
     weights = curve.weights
-    return set(weights) <= set(methods) and sum(weights.values()) > 0 <= min(weights.values())
+    return set(weights) <= set(methods) and sum(weights.values()) > 0 and min(weights.values()) >= 0
 
 
 def _sigmoid(logits: Floats) -> Floats:

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stresslens.labels import as_sign, stress_with_label, strongest
+from stresslens.labels import capped_sign, stress_with_label, strongest
 from stresslens.models import Models, ModelSet
 from stresslens.options import Behaviour, SelfReport
 from stresslens.schema import Explanation, Methods, Sign, Signs, Stress
@@ -16,7 +16,7 @@ from stresslens.scoring.span import FaceTime, Totals
 from stresslens_models.folder import MANIFEST, SHIPPED, ModelError, ModelFolder
 
 SCORES = st.integers(0, 10_000).map(lambda n: n / 10_000) | st.sampled_from([0.3999, 0.4, 0.7])
-SIGNS = st.builds(as_sign, st.none() | SCORES, st.sampled_from(["none", "moderate", "high"]))
+SIGNS = st.builds(capped_sign, st.none() | SCORES, st.sampled_from(["none", "moderate", "high"]))
 WORRIED = "I can't stop worrying about the rent, and I lie awake every night."
 TEXTS = [None, "???", "I had a sandwich for lunch", "I am fine", WORRIED]
 SLEEPLESS = Behaviour(sleep_hours=3, sleep_quality=2, heart_rate=110)
@@ -61,10 +61,10 @@ def test_the_highest_sign_is_named(each):
 
 @given(SCORES)
 def test_a_reach_caps_the_score_with_the_label(score):
-    assert as_sign(score, "none") is None
-    assert as_sign(score, "high") == Sign(score, stress_with_label(score).label)
-    capped = as_sign(score, "moderate")
-    assert capped == (as_sign(score, "high") if score < 0.7 else Sign(0.6999, "moderate"))
+    assert capped_sign(score, "none") is None
+    assert capped_sign(score, "high") == Sign(score, stress_with_label(score).label)
+    capped = capped_sign(score, "moderate")
+    assert capped == (capped_sign(score, "high") if score < 0.7 else Sign(0.6999, "moderate"))
 
 
 @given(st.none() | SCORES, st.sampled_from(TEXTS), st.sampled_from(DAYS), st.booleans())
@@ -128,7 +128,7 @@ def test_a_verdicts_reach_caps_the_face_and_changes_its_scale(models, moderate_m
     assert totals.result(moderate_models.scoring).stress == Stress(
         "moderate", 0.6999, None, 1, "face"
     )
-    assert moderate_models.scoring.verdict.scale != models.scoring.verdict.scale
+    assert moderate_models.scoring.verdict.fingerprint != models.scoring.verdict.fingerprint
 
 
 @pytest.mark.parametrize(

@@ -193,6 +193,11 @@ def test_a_terminal_gets_a_progress_bar_apart_from_the_results():
     assert b"1/1 study/a.mp4:   0%|" in drawn
 
 
+def test_an_option_is_not_taken_for_a_tables_name():
+    result = stresslens("analyze", "study/a.mp4", "--csv", "--summary")
+    assert (result.returncode, Path("--summary").exists()) == (2, False)
+
+
 @pytest.mark.parametrize("fps", ["0", "nan", "500"])
 def test_a_bad_fps_is_a_usage_error(fps):
     assert cli("analyze", "study", "--fps", fps).exit_code == 2

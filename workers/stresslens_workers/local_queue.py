@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
+from pydantic import ValidationError
 
 from stresslens_workers.job_queue import JobQueue, JobState, Stage
 from stresslens_workers.records import ANALYZE_OWNER, JobKey
@@ -56,8 +57,13 @@ class LocalQueue(JobQueue):
         self._delete(key.id)
 
     def states(self, ids: Sequence[str] | None = None) -> list[JobState]:
-        found = (self._store.read(f"queue/{id}.json") for id in ids or self._ids())
-        return [JobState.model_validate_json(each) for each in found if each]
+        found = []
+        for id in ids or self._ids():
+            with suppress(ValidationError):  # A sweep queues a job again if its file is unreadable.
+                found.append(
+                    JobState.model_validate_json(self._store.read(f"queue/{id}.json") or "")
+                )
+        return found
 
     def claim_sweep(self, every_s: float) -> bool:
         if due := time.monotonic() - self._swept_s >= every_s:

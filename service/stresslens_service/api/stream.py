@@ -28,5 +28,6 @@ async def stream(
     except StressLensError as error:
         await socket.send_denial_response(problem_response(error))
         return
+    # While a stream is open, uploads run at idle priority.
     with backend.pool.streams.one_more() if backend.pool else nullcontext():
         await StreamSession(socket, backend, options).run()

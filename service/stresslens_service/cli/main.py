@@ -118,6 +118,8 @@ def analyze(
         fields = validated(Fields, given | {"track": track, "fps": fps})
     except BadField as error:
         raise typer.BadParameter(str(error)) from None
+    if any(str(path).startswith("--") for path in (csv, summary, report)):
+        raise typer.BadParameter("--csv, --summary and --report each need a file's name.")
     if not paths and not fields.given:
         raise typer.BadParameter("Give a PATH, --text or --behaviour.")
     if not paths and (csv or summary or report or face or baseline or track is not None):

@@ -170,8 +170,9 @@ class StreamSession:
 
     def _window(self) -> str:
         with self._metrics.stage_seconds.labels("window").time():
-            window = asdict(self._stream.window())
-            return _message("window", person=self._stream.person, **window)
+            window = self._stream.window()
+            assert window
+            return _message("window", person=self._stream.person, **asdict(window))
 
     def _result(self) -> str:
         self._apply_commands()
