@@ -16,9 +16,8 @@ from stresslens.faces.detector import FINE_SCALE, find_faces
 from stresslens.faces.landmarks import fit_landmarks, fit_new_face
 from stresslens.media.recording import Recording
 from stresslens_models.arrays import Floats
-from stresslens_models.dlib_points import DlibLandmarker
-from stresslens_models.face_mesh import FaceMesh
 from stresslens_models.folder import ModelFolder
+from stresslens_models.landmarks import DlibLandmarker, FaceMesh
 from stresslens_models.mtcnn import Mtcnn
 
 

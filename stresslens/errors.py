@@ -26,10 +26,6 @@ class BadField(StressLensError):
     code = "bad_field"
 
 
-class NoSuchTrack(BadField):
-    pass
-
-
 class BadFrame(StressLensError):
     code = "bad_frame"
 

@@ -17,11 +17,10 @@ from stresslens.methods.text_behaviour import TextBehaviourScorer
 from stresslens.scoring.verdict import Verdict
 from stresslens_models.appearance import AppearanceModel
 from stresslens_models.devices import ENGINE_CACHE, Device
-from stresslens_models.dlib_points import DlibLandmarker
 from stresslens_models.emotion import EmotionModel
-from stresslens_models.face_mesh import FaceMesh, Landmarker
 from stresslens_models.folder import ModelError, ModelFolder
 from stresslens_models.fuse import FuseModel
+from stresslens_models.landmarks import DlibLandmarker, FaceMesh, Landmarker
 from stresslens_models.manifest import Manifest
 from stresslens_models.mtcnn import Mtcnn
 from stresslens_models.quality import QualityModel

@@ -15,7 +15,7 @@ from stresslens.faces.alignment import RotatedSquare, aligned_square
 from stresslens.faces.landmarks import Landmarks, fit_new_face
 from stresslens.media.picture import Picture, scaling
 from stresslens_models.arrays import Floats, Pixels
-from stresslens_models.face_mesh import Landmarker
+from stresslens_models.landmarks import Landmarker
 from stresslens_models.mtcnn import ONET_PX, FaceBox, Mtcnn
 
 # The picture is shrunk until the smallest face sought has this size, which MTCNN still finds well.

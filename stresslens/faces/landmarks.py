@@ -9,7 +9,7 @@ import numpy as np
 from stresslens.faces.alignment import RotatedSquare, roll_rad
 from stresslens.media.picture import Picture, Size
 from stresslens_models.arrays import Floats
-from stresslens_models.face_mesh import SIZE_PX, Landmarker
+from stresslens_models.landmarks import SIZE_PX, Landmarker
 
 # These are MediaPipe's own margin around the face, and its own presence threshold.
 MARGIN = 1.5

@@ -9,7 +9,7 @@ from stresslens.faces.detector import COARSE_SCALE, FINE_SCALE, TILTS_DEG, find_
 from stresslens.faces.identities import IdentityMatcher, Track
 from stresslens.faces.landmarks import fit_landmarks
 from stresslens.media.recording import Frame
-from stresslens_models.face_mesh import Landmarker
+from stresslens_models.landmarks import Landmarker
 from stresslens_models.mtcnn import Mtcnn
 
 # Searches are this far apart when everyone is tracked, when someone is not, and for small faces.

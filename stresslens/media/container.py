@@ -17,7 +17,7 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
-from stresslens.errors import NoSuchTrack, NotAVideo, is_system_fault
+from stresslens.errors import BadField, NotAVideo, is_system_fault
 from stresslens.media.demux import Demuxer
 
 VIDEO_FORMATS = (
@@ -51,7 +51,7 @@ REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 def check_track(track: int | None, tracks: int) -> None:
     if track is not None and track >= tracks:
         known = "only track 0" if tracks == 1 else f"tracks 0 to {tracks - 1}"
-        raise NoSuchTrack(f"There is no video track {track}: the file has {known}.")
+        raise BadField(f"There is no video track {track}: the file has {known}.")
 
 
 def open_segments(path: Path, track: int | None = None) -> Generator[Demuxer]:

@@ -149,11 +149,9 @@ def _cells(root: object, paths: dict[str, FieldPath]) -> Cells:
     for column, path in paths.items():
         value: Any = root
         for step in path:
-            if isinstance(step, int):
-                value = value[step]
-            elif (
-                value := value.get(step) if isinstance(value, dict) else getattr(value, step)
-            ) is None:
-                break
+            if isinstance(value, dict):
+                value = value.get(step)
+            elif value is not None:
+                value = value[step] if isinstance(step, int) else getattr(value, step)
         cells[column] = int(value) if isinstance(value, bool) else value
     return cells

@@ -50,17 +50,17 @@ class SelfReportScores:
         reason: Reason | None = "behaviour_alone" if self._scores else None
         if self._reasons:
             reason = self._reasons[0]
-        return self._combined(Stress("unknown", None, reason), Methods(), Explanation({}, []), [])
+        return self._combined(Stress("unknown", None, reason), Methods(), Explanation({}, []))
 
     def with_face(
         self, face: Stress, methods: Methods, explanation: Explanation | None = None
     ) -> Score:
         """Combine them with the face's own results. Without `explanation` there are no shares."""
-        warnings = []
-        if face.score is None and strongest(self._signs):
+        result = self._combined(face, methods, explanation or Explanation({}, []))
+        if face.score is None and result.stress.sign:
             message = f"No face was scored ({face.reason}), so the video has no part in the score."
-            warnings.append(AnalysisWarning("face_not_scored", message))
-        return self._combined(face, methods, explanation or Explanation({}, []), warnings)
+            result.warnings.insert(0, AnalysisWarning("face_not_scored", message))
+        return result
 
     def with_window(self, face: WindowResult) -> WindowResult:
         """Combine them with one window of a stream."""
@@ -70,17 +70,8 @@ class SelfReportScores:
             face, stress=overall.stress, methods=overall.methods, explanation=explanation
         )
 
-    def _combined(
-        self,
-        stress: Stress,
-        methods: Methods,
-        explanation: Explanation,
-        warnings: list[AnalysisWarning],
-    ) -> Score:
-        warnings = [
-            *warnings,
-            *(AnalysisWarning(reason, WHY_NOT[reason]) for reason in self._reasons),
-        ]
+    def _combined(self, stress: Stress, methods: Methods, explanation: Explanation) -> Score:
+        warnings = [AnalysisWarning(reason, WHY_NOT[reason]) for reason in self._reasons]
         signs = replace(self._signs, face=Signs.of_face(stress).face)
         if found := strongest(signs):
             name, sign = found

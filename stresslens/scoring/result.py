@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import starmap
 
 from stresslens.faces.detection import MIN_FACE_PX
 from stresslens.faces.identities import MAX_PEOPLE
@@ -10,7 +11,7 @@ from stresslens.media.recording import VideoInfo
 from stresslens.schema import DIGITS, Analysis, AnalysisWarning, Person, Stress, Video
 from stresslens.scoring.overall import SelfReportScores
 from stresslens.scoring.people import PeopleScorer
-from stresslens.scoring.person import MIN_BASELINE_S, PersonScorer
+from stresslens.scoring.person import MIN_BASELINE_S
 
 LOW_COVERAGE = 0.5
 
@@ -41,7 +42,7 @@ def build_analysis(
         timeline=people.timeline.of(people.chosen),
         people=[_person(person, people) for person in sorted(people.screen_time.people)],
         baseline=scorer.changes(face),
-        warnings=[*_warnings(info, people, scorer), *overall.warnings],
+        warnings=[*starmap(AnalysisWarning, _warnings(info, people)), *overall.warnings],
         models=overall.models,
     )
 
@@ -71,44 +72,37 @@ def _person(person: int, people: PeopleScorer) -> Person:
     return replace(listed, **result._asdict(), baseline=scorer.changes(result), timeline=timeline)
 
 
-def _warnings(
-    info: VideoInfo, people: PeopleScorer, scorer: PersonScorer
-) -> Iterator[AnalysisWarning]:
+def _warnings(info: VideoInfo, people: PeopleScorer) -> Iterator[tuple[str, str]]:
+    scorer, seen = people.scorer_of(people.chosen), len(people.screen_time.people)
     if info.damaged:
         message = f"The result covers the {info.duration_s:.1f} s that decode."
-        yield AnalysisWarning("damaged_file", f"The file is cut off or damaged. {message}")
+        yield "damaged_file", f"The file is cut off or damaged. {message}"
     if info.tracks > 1 and people.options.track is None:
         message = f"Track {info.track} was read, counting from 0. Choose another with 'track'."
-        yield AnalysisWarning(
-            "several_tracks", f"The file has {info.tracks} video tracks. {message}"
-        )
+        yield "several_tracks", f"The file has {info.tracks} video tracks. {message}"
     if info.faces_left_out:
         message = (
             f"Up to {info.faces_left_out} of the faces in view were left out. A face needs light "
             f"and {MIN_FACE_PX} pixels across. At most {MAX_FACES} are followed at once, and "
             f"{MAX_PEOPLE} people in all."
         )
-        yield AnalysisWarning("faces_left_out", message)
+        yield "faces_left_out", message
     if info.lowest_fps:
         message = (
             f"The recording shows so many faces for so long that as few as {info.lowest_fps:.2g} "
             "frames a second were analysed. For an even rate, ask for a lower 'fps'."
         )
-        yield AnalysisWarning("fps_lowered", message)
+        yield "fps_lowered", message
     unchosen = people.options.face != "all" and people.followed is None
-    if (
-        unchosen
-        and people.screen_time.people
-        and max(len(people.screen_time.people), info.max_faces) > 1
-    ):
+    if unchosen and seen and max(seen, info.max_faces) > 1:
         message = f"Person {people.chosen} was scored; the timeline's boxes show who."
-        yield AnalysisWarning("several_faces", f"More than one face was seen. {message}")
+        yield "several_faces", f"More than one face was seen. {message}"
     if 0 < (coverage := scorer.recording.totals.scored.coverage) < LOW_COVERAGE:
         message = f"The face's score rests on only {coverage:.0%} of the recording."
-        yield AnalysisWarning("low_face_coverage", message)
+        yield "low_face_coverage", message
     if people.options.baseline and not scorer.profile:
         message = f"There is no baseline, as it needs a clear face for {MIN_BASELINE_S:g} s."
-        yield AnalysisWarning("baseline_unusable", message)
+        yield "baseline_unusable", message
     elif scorer.profile and not scorer.comparable_profile:
         message = "The baseline comes from other models, so its stress cannot be compared."
-        yield AnalysisWarning("baseline_outdated", message)
+        yield "baseline_outdated", message

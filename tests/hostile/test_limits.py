@@ -20,7 +20,7 @@ from starlette.responses import Response
 from stresslens.errors import TooLong, TooManyFrames
 from stresslens.media import probe, recording
 from stresslens_models.folder import SHIPPED
-from stresslens_service.api import body, spool
+from stresslens_service.api import spool, upload
 from stresslens_service.api.problems import Problem
 from stresslens_service.api.server import Server
 from stresslens_service.executor import ConcurrencyLimit
@@ -189,9 +189,9 @@ def test_a_trickle_or_a_silence_loses_its_place(monkeypatch, gap_s):
                 yield b"x"
 
     async def read():
-        return [chunk async for chunk in body.chunks(Slow(), max_mb=1)]
+        return [chunk async for chunk in upload.chunks(Slow(), max_mb=1)]
 
-    monkeypatch.setattr(body, "IDLE_TIMEOUT_S", 0.2)
+    monkeypatch.setattr(upload, "IDLE_TIMEOUT_S", 0.2)
     with pytest.raises(Problem, match="Nothing arrived"):
         asyncio.run(read())
 

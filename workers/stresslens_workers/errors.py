@@ -11,10 +11,6 @@ class WorkerCrashed(StressLensError):
     code = "worker_crashed"
 
 
-class Busy(StressLensError):
-    code = "busy"
-
-
 class Unavailable(StressLensError):
     """Redis or the store failed. The cause, which may name hosts and paths, is for the log."""
 

@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from stresslens_workers.errors import Busy, Unavailable
+from stresslens.errors import StressLensError
+from stresslens_workers.errors import Unavailable
 from stresslens_workers.job_queue import STAGES, JobQueue, JobState
 from stresslens_workers.job_store import JobStatus, JobStore
 from stresslens_workers.metrics import Metrics
@@ -43,7 +44,8 @@ class JobManager:
         """Refuse a job, if need be, before its video is sent."""
         self.queue.check()
         if len(self._open_jobs) >= self._max_jobs:
-            raise Busy(f"{self._max_jobs:,} jobs are open, which is the limit. Try again later.")
+            message = f"{self._max_jobs:,} jobs are open, which is the limit. Try again later."
+            raise StressLensError(message, "busy")
 
     def submit(self, key: JobKey, video: Path, request: JobRequest) -> None:
         job = JobState(key=key, size=video.stat().st_size)

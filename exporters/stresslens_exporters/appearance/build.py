@@ -19,8 +19,8 @@ from stresslens_exporters.third_party import packaged_file
 from stresslens_exporters.torch_export import to_int8_onnx
 from stresslens_models.appearance import AppearanceModel
 from stresslens_models.arrays import Floats, Pixels
-from stresslens_models.face_mesh import FaceMesh
 from stresslens_models.folder import ModelError, ModelFolder
+from stresslens_models.landmarks import FaceMesh
 from stresslens_models.manifest import ModelCard
 from stresslens_models.mtcnn import Mtcnn
 

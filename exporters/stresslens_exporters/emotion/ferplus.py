@@ -18,8 +18,8 @@ from stresslens.files import atomic_write
 from stresslens.media.picture import Picture
 from stresslens_models.arrays import Floats, Pixels
 from stresslens_models.emotion import EMOTIONS, EmotionModel
-from stresslens_models.face_mesh import FaceMesh
 from stresslens_models.folder import ModelFolder
+from stresslens_models.landmarks import FaceMesh
 
 # The median search square and aligned square of the training faces. The first stands in for the
 # detector; the second for the mesh, where that finds no face (mostly profiles and covered faces).

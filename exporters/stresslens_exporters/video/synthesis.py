@@ -25,8 +25,8 @@ from stresslens_exporters.emotion.augment import through_a_webcam
 from stresslens_exporters.emotion.ferplus import USUAL_SEARCH
 from stresslens_models.arrays import Floats, Pixels
 from stresslens_models.emotion import EmotionModel
-from stresslens_models.face_mesh import FaceMesh
 from stresslens_models.folder import ModelFolder
+from stresslens_models.landmarks import FaceMesh
 
 FRAMES = 3
 CANVAS_PX = 144

@@ -9,11 +9,12 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
-from stresslens_service.api import jobs, page, problems, routes, stream
+from stresslens_service.api import jobs, page, problems, routes
 from stresslens_service.api.access import ApiKeys, HostAndOriginMiddleware
 from stresslens_service.api.access_log import AccessLogMiddleware
 from stresslens_service.api.components import Backend, Components
 from stresslens_service.api.probes import probes
+from stresslens_service.stream import session
 
 DESCRIPTION = (
     "Estimates **visible distress** from a face on video. That is a proxy for stress, and not a "
@@ -45,7 +46,7 @@ def create_app(components: Components) -> FastAPI:
     )
     app.include_router(routes.v1)
     app.include_router(jobs.router)
-    app.include_router(stream.router)
+    app.include_router(session.router)
     page.install(app, settings)
     app.add_middleware(
         CORSMiddleware,

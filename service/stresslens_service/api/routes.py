@@ -8,12 +8,12 @@ from stresslens.options import given_self_report
 from stresslens.schema import Analysis, Score
 from stresslens.scoring.overall import SelfReportScores
 from stresslens_service.api.access import Owner, authorise
-from stresslens_service.api.body import as_text, chunks
 from stresslens_service.api.components import CurrentBackend
 from stresslens_service.api.intake import analysed, while_connected
 from stresslens_service.api.openapi import CONTEXT_SCHEMA, MAX_CONTEXT_MB, UPLOAD_SCHEMA
 from stresslens_service.api.problems import Problem, documented
 from stresslens_service.api.tickets import Ticket
+from stresslens_service.api.upload import as_text, chunks
 
 
 class ServedModel(Manifest):

@@ -10,7 +10,7 @@ from types import FrameType
 
 import uvicorn
 
-from stresslens_service.api.body import IDLE_TIMEOUT_S
+from stresslens_service.api.upload import IDLE_TIMEOUT_S
 
 # While more than this waits to be sent, a client that reads nothing is dropped much sooner.
 MAX_UNSENT_BYTES = 100_000_000

@@ -1,5 +1,6 @@
-"""Streaming a request's video to disk."""
+"""Reads a request's body within limits on its size and pace, and streams a video to disk."""
 
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
@@ -9,16 +10,46 @@ from fastapi import Request
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from stresslens_service.api.body import as_text, chunks
 from stresslens_service.api.problems import Problem
 from stresslens_service.api.spool import Spool
 
+IDLE_TIMEOUT_S = 60
+# After that time, a body must average this rate, so that a trickle cannot hold a place for ever.
+MIN_BYTES_PER_S = 5000
 VIDEO = "video"
 FIELDS = ("fps", "face", "baseline", "track", "text", "behaviour")
 QUERY = FIELDS[:4]
 MAX_FIELD_BYTES = 256_000
 # No video is this short, and no path that was meant to name one is longer.
 MAX_PATH_BYTES = 1024
+
+
+async def chunks(request: Request, max_mb: float) -> AsyncIterator[bytes]:
+    """Bytes are counted as they arrive, as the header may lie or be missing."""
+    too_large = Problem("too_large", f"This request's body may be at most {max_mb:g} MB.")
+    if int(request.headers.get("content-length", 0)) > max_mb * 1e6:
+        raise too_large
+    arriving, received = request.stream(), 0
+    start_s = anyio.current_time()
+    while True:
+        due_s = min(anyio.current_time(), start_s + received / MIN_BYTES_PER_S) + IDLE_TIMEOUT_S
+        with anyio.CancelScope(deadline=due_s) as wait:
+            chunk = await anext(arriving, None)
+        if wait.cancelled_caught:
+            slow = f"under {MIN_BYTES_PER_S / 1000:g} kB a second"
+            raise Problem("upload_stalled", f"Nothing arrived for {IDLE_TIMEOUT_S} s, or {slow}.")
+        if chunk is None:
+            return
+        if (received := received + len(chunk)) > max_mb * 1e6:
+            raise too_large
+        yield chunk
+
+
+def as_text(sent: bytes | bytearray, what: str) -> str:
+    try:
+        return sent.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Problem("bad_field", f"{what} is not UTF-8 text. Save or send it as UTF-8.") from None
 
 
 @dataclass

@@ -1,21 +1,25 @@
-"""Serves one socket from `ready` to `result`, with one task that reads and one that answers."""
+"""The WebSocket route. Each socket has one task that reads, and one that answers."""
 
 import asyncio
 import logging
 import time
 from collections import deque
+from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Any
 
+from fastapi import APIRouter
+from fastapi.security.utils import get_authorization_scheme_param
 from pydantic import ValidationError
 from pydantic_core import to_json
 from starlette import status
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from stresslens.errors import StressLensError
-from stresslens.options import AnalysisOptions, describe_errors
+from stresslens.options import AnalysisOptions, Fields, describe_errors
 from stresslens.stream import Stream
-from stresslens_service.api.components import Backend
+from stresslens_service.api.components import Backend, CurrentBackend
+from stresslens_service.api.problems import problem_response
 from stresslens_service.stream.frame_slot import LatestFrameSlot
 from stresslens_service.stream.messages import (
     INCOMING,
@@ -29,10 +33,29 @@ from stresslens_service.stream.messages import (
     Time,
 )
 
+router = APIRouter()
 log = logging.getLogger(__name__)
-
 # If more commands than this arrive between two frames, the oldest are dropped.
 MAX_WAITING_COMMANDS = 256
+
+
+@router.websocket("/v1/stream")
+async def stream(
+    socket: WebSocket, backend: CurrentBackend, ticket: str | None = None, face: str | None = None
+) -> None:
+    try:
+        options = Fields.of_form({"face": face}).options
+        if ticket is None:
+            scheme, key = get_authorization_scheme_param(socket.headers.get("authorization"))
+            await socket.app.state.keys.admit(key if scheme.lower() == "bearer" else None)
+        else:
+            await backend.tickets.redeem(ticket)
+    except StressLensError as error:
+        await socket.send_denial_response(problem_response(error))
+        return
+    # While a stream is open, uploads run at idle priority.
+    with backend.pool.streams.one_more() if backend.pool else nullcontext():
+        await StreamSession(socket, backend, options).run()
 
 
 def _message(kind: str, **fields: Any) -> str:

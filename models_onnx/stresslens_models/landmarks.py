@@ -1,14 +1,17 @@
-"""Finds landmarks as the papers do, in place of the face mesh: MTCNN on every frame, then dlib."""
+"""The two landmark models: MediaPipe's face mesh, and dlib's predictor, which the papers use."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from stresslens_models.arrays import Floats, Pixels
-from stresslens_models.face_mesh import SIZE_PX
-from stresslens_models.folder import ModelError
+from stresslens_models.folder import ModelError, ModelFolder
 from stresslens_models.mtcnn import Mtcnn
+from stresslens_models.runtime import DEFAULT_RUNTIME, Runtime
 
+SIZE_PX = 192
+Landmarker = Callable[[Pixels], tuple[Floats, float]]
 POINTS = 68
 # The face fills about two thirds of the crop.
 MIN_FACE_PX = 0.4 * SIZE_PX
@@ -17,7 +20,19 @@ MIN_FACE_PX = 0.4 * SIZE_PX
 SIDE, DROP = 0.84, 0.08
 
 
+class FaceMesh:
+    def __init__(self, folder: ModelFolder, runtime: Runtime = DEFAULT_RUNTIME) -> None:
+        self._session = runtime.on_cpu(folder)
+
+    def __call__(self, crop: Pixels) -> tuple[Floats, float]:
+        """Return the points (468, 3) in an RGB crop (192, 192, 3), and the chance of a face."""
+        points, presence = self._session(crop[np.newaxis])
+        return points[0], presence.item()
+
+
 class DlibLandmarker:
+    """Runs MTCNN on every frame, and then dlib."""
+
     def __init__(self, predictor: Path, detector: Mtcnn) -> None:
         try:
             import dlib
