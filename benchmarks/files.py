@@ -1,4 +1,4 @@
-"""Every interface on every input, as a multiple of merely decoding it."""
+"""A POST, the commands and a stream on every input, as multiples of merely decoding it."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -7,18 +7,16 @@ from statistics import median
 
 from benchmarks import clips, ways
 from benchmarks.timing import head, row, seconds
-from tests.servers import cluster, serving
+from tests.servers import serving
 
 # An input that takes this long to decode is steady enough in one run.
 LONG_S = 20
 
 
 def report(inputs: Mapping[str, Path], runs: int) -> None:
-    with serving() as alone, cluster() as (shared, *_):
+    with serving() as alone:
         of_file: dict[str, Callable[[Path], None]] = {
             "POST": partial(ways.post, alone),
-            "job": partial(ways.job, alone),
-            "cluster job": partial(ways.job, shared),
             "CLI": ways.command_line,
             "import": ways.training_import,
         }

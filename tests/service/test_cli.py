@@ -249,6 +249,8 @@ def analysing(long_clip, **env):
         env=os.environ | env,
         text=True,
         start_new_session=True,
+        # A shell that starts the tests in the background makes them ignore Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as run:
         try:
             run.stdout.readline()
