@@ -11,7 +11,7 @@ from tests.media import ROOT
 def test_every_interface_is_timed_and_a_missing_peer_is_named(clip, tmp_path):
     program("ffmpeg")
     program("redis-server")
-    options = "--parts", "files", "peers", "--only", "3 s,", "--runs", "1"
+    options = "--parts", "files", "jobs", "peers", "--only", "3 s,", "--runs", "1"
     command = [sys.executable, "-m", "benchmarks", clip, clip, *options]
     tables = subprocess.run(
         command,
@@ -21,6 +21,8 @@ def test_every_interface_is_timed_and_a_missing_peer_is_named(clip, tmp_path):
         stdout=subprocess.PIPE,
         text=True,
     ).stdout
-    ours, theirs = (row.strip("| ").split(" | ") for row in tables.splitlines() if "3 s" in row)
-    assert [float(cell) > 0 for cell in ours[1:]] == [True] * 8
+    files, jobs, theirs = (
+        row.strip("| ").split(" | ") for row in tables.splitlines() if "3 s" in row
+    )
+    assert [float(cell) > 0 for cell in files[1:] + jobs[1:]] == [True] * 12
     assert "not installed" in theirs
