@@ -8,9 +8,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal, Unpack
 
-from stresslens.inputs import Progress, Video, VideoFields, open_video, progress_bar
+from stresslens.inputs import Video, VideoFields, open_video, progress_bar
 from stresslens.models import as_not_ready
-from stresslens.options import AnalysisOptions, BehaviourLike, Fields, given_self_report, validated
+from stresslens.options import (
+    AnalysisOptions,
+    BehaviourLike,
+    Fields,
+    Progress,
+    given_self_report,
+    validated,
+)
 from stresslens.pipeline import Task, analyse
 from stresslens.schema import Analysis, Score
 from stresslens.scoring.overall import SelfReportScores
@@ -61,8 +68,7 @@ class Analyzer:
                 path = Path(stack.enter_context(TemporaryDirectory(prefix="stresslens-")), "video")
                 with path.open("wb") as copy:
                     shutil.copyfileobj(file, copy)
-            limit_s = self._settings.max_duration_s
-            task = Task(path, source, given.fps, limit_s, given.self_report, given.options)
+            task = Task.of(path, source, given, self._settings.max_duration_s)
             return analyse(task, self._models, stack.enter_context(progress_bar(source, progress)))
 
     def score(self, text: str | None = None, behaviour: BehaviourLike = None) -> Score:

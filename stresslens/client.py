@@ -7,8 +7,8 @@ import httpx
 from pydantic import TypeAdapter
 
 from stresslens.errors import BadField, StressLensError
-from stresslens.inputs import Progress, Video, VideoFields, open_video, progress_bar
-from stresslens.options import BehaviourLike, Fields, given_self_report
+from stresslens.inputs import Video, VideoFields, open_video, progress_bar
+from stresslens.options import BehaviourLike, Fields, Progress, given_self_report
 from stresslens.schema import Analysis, Score
 
 # The server decides how long an analysis may take, so there is no limit on waiting for an answer.

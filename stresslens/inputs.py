@@ -4,7 +4,7 @@ import io
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Literal, TypedDict
@@ -12,12 +12,10 @@ from typing import IO, Literal, TypedDict
 from tqdm import tqdm
 
 from stresslens.errors import BadField
-from stresslens.options import BehaviourLike
+from stresslens.options import BehaviourLike, Progress
 from stresslens.schema import ProfileLike
 
 Video = str | os.PathLike[str] | bytes | IO[bytes]
-# This is called with the work that is done so far, and roughly how much there is.
-Progress = Callable[[float, float], None]
 # A quick analysis shows no progress bar.
 PROGRESS_AFTER_S = 2
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal, Protocol, TypeVar
 
 from pydantic import (
@@ -21,6 +21,8 @@ from stresslens.errors import BadField
 from stresslens.limits import DEFAULT_FPS, MAX_FPS, MIN_FPS
 
 M = TypeVar("M", bound=BaseModel)
+# This is called with how much of a video is done, and roughly how much there is in all.
+Progress = Callable[[float, float], None]
 MAX_TEXT_CHARACTERS = 50_000
 # A stream's times leave room for Unix time in seconds. In milliseconds it is refused, not misread.
 MAX_TIME_S = 1e11

@@ -7,14 +7,14 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from stresslens.faces.extractor import FaceBudget, FrameFaces
 from stresslens.faces.track_choice import choose_track
 from stresslens.media.probe import MAX_ANALYSED_FACES, probe
 from stresslens.media.recording import Recording, VideoInfo
 from stresslens.models import Models
-from stresslens.options import AnalysisOptions, SelfReport
+from stresslens.options import AnalysisOptions, Fields, Progress, SelfReport
 from stresslens.schema import Analysis
 from stresslens.scoring.overall import SelfReportScores
 from stresslens.scoring.people import PeopleScorer, Timeline
@@ -25,8 +25,6 @@ FRAMES_AHEAD = 8
 FACES_AHEAD = 32
 
 T = TypeVar("T")
-# This is called with the seconds that are done, and roughly how many there are.
-Progress = Callable[[float, float], None]
 
 
 @dataclass(frozen=True)
@@ -37,6 +35,10 @@ class Task:
     max_duration_s: float
     self_report: SelfReport = field(default_factory=SelfReport)
     options: AnalysisOptions = field(default_factory=AnalysisOptions)
+
+    @classmethod
+    def of(cls, path: Path, source: str, fields: Fields, max_duration_s: float) -> Self:
+        return cls(path, source, fields.fps, max_duration_s, fields.self_report, fields.options)
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,6 @@ class PersonScorer:
         # The last frame, with the latest time at which it may end. The next one shows when it did.
         self._on_screen: ScoredFrame | None = None
         self._recent: deque[ScoredFrame] = deque(maxlen=None if live else 0)
-        self.live = live
         self.max_held_s = MAX_STREAM_HELD_S if live else math.inf
         self.recording = Span(models, MAX_STREAM_WINDOWS if live else None)
         self.profile: Profile | None = None

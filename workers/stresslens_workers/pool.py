@@ -13,7 +13,7 @@ from queue import SimpleQueue
 from typing import TypeVar
 
 from stresslens.models import Models, Setup
-from stresslens.pipeline import Progress
+from stresslens.options import Progress
 from stresslens_workers.errors import Interrupted, TimedOut
 from stresslens_workers.metrics import Metrics
 from stresslens_workers.priority import BackgroundPriority, OpenStreams

@@ -17,7 +17,7 @@ from typing import Any, Literal, TypeVar
 
 from stresslens.errors import StressLensError, is_system_fault
 from stresslens.models import ModelError, Models
-from stresslens.pipeline import Progress
+from stresslens.options import Progress
 from stresslens_workers.errors import WorkerCrashed
 
 T = TypeVar("T")

@@ -8,7 +8,8 @@ from typing import Self
 from stresslens.faces import archive
 from stresslens.faces.extractor import FrameFaces
 from stresslens.models import Models
-from stresslens.pipeline import ExtractedFaces, Progress, Task, analyse, extract_faces, score
+from stresslens.options import Progress
+from stresslens.pipeline import ExtractedFaces, Task, analyse, extract_faces, score
 from stresslens.schema import Analysis, Label, Video
 from stresslens_workers.errors import FilesLost, Unavailable
 from stresslens_workers.records import INGESTED, VIDEO, Ingested, JobKey, JobRequest

@@ -16,7 +16,8 @@ from stresslens.faces.alignment import DETAIL_PX
 from stresslens.faces.extractor import AlignedFace
 from stresslens.faces.screen_time import ScreenTime
 from stresslens.models import Models, Setup
-from stresslens.pipeline import Progress, Task, extract_faces
+from stresslens.options import Progress
+from stresslens.pipeline import Task, extract_faces
 from stresslens.scoring.span import MIN_FACE_S
 from stresslens_exporters.own.dataset import (
     INDEX_FILE,

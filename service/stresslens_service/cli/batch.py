@@ -50,8 +50,7 @@ def run(paths: list[Path], fields: Fields, *, as_json: bool, outputs: OutputPath
             )
         failures = 0
         for number, file in enumerate(writer.pending, 1):
-            wanted = fields.fps, settings.max_duration_s, fields.self_report, fields.options
-            task = Task(file.path, file.source, *wanted)
+            task = Task.of(file.path, file.source, fields, settings.max_duration_s)
             title = f"{number}/{len(writer.pending)} {file.source}"
             outcome = file.error or _attempt(child, task, title, settings.timeout_s)
             if isinstance(outcome, str):
